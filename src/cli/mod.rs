@@ -1,0 +1,102 @@
+//! The command line.
+
+mod check;
+mod demo;
+mod remote;
+mod run;
+mod script;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::remote::Remote;
+use self::script::{Edits, Script};
+use crate::error::{Context, ErrorKind, Result};
+
+/// Runs a Flink SQL script from Kafka to Kafka, exactly once.
+#[derive(Parser)]
+#[command(name = "semel", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a sample job on an embedded broker, and show its results until Ctrl-C
+    Demo,
+    /// Run or resume a job. SIGTERM and Ctrl-C take a last checkpoint and commit it
+    Run {
+        #[command(flatten)]
+        script: Script,
+        #[command(flatten)]
+        edits: Edits,
+    },
+    /// Plan and explain a job, and say which state carries over. Writes nothing
+    Check {
+        #[command(flatten)]
+        script: Script,
+        #[command(flatten)]
+        edits: Edits,
+    },
+    /// Take a checkpoint of a running job now
+    Checkpoint(Remote),
+    /// End a running job without a last checkpoint. It resumes from the one before
+    Cancel {
+        #[command(flatten)]
+        remote: Remote,
+        /// Also delete its checkpoints and its commit topic
+        #[arg(long)]
+        reset: bool,
+    },
+    /// Delete a stopped job's checkpoints and commit topic, so that it starts afresh
+    Reset {
+        #[command(flatten)]
+        script: Script,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let outcome = runtime.or_unavailable("starting the runtime").and_then(|runtime| {
+        let outcome = runtime.block_on(execute(command));
+        // A call that still blocks on a broker that is away must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if !run::log_failure(&error) {
+        let _ = writeln!(std::io::stderr(), "error: {error}");
+    }
+    ExitCode::from(match error.kind() {
+        ErrorKind::Internal => 1,
+        ErrorKind::Invalid => 2,
+        ErrorKind::State => 3,
+        ErrorKind::Data => 4,
+        ErrorKind::Unavailable => 5,
+    })
+}
+
+async fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Demo => demo::demo().await,
+        Command::Run { script, edits } => run::run(&script, &edits).await,
+        Command::Check { script, edits } => check::check(&script, &edits).await,
+        Command::Checkpoint(remote) => remote.checkpoint().await,
+        Command::Cancel { remote, reset } => remote.cancel(reset).await,
+        Command::Reset { script, yes } => run::reset(&script, yes).await,
+    }
+}
+
+/// Prints a line, and says whether anyone is still reading.
+fn say(line: impl Display) -> bool {
+    writeln!(std::io::stdout(), "{line}").is_ok()
+}
