@@ -46,7 +46,7 @@ impl Options {
 
 fn main() {
     let options = Options::parse();
-    let own_broker = options.broker.is_none().then(|| Broker::start(&[]));
+    let own_broker = options.broker.is_none().then(Broker::start);
     let kafka = own_broker.as_ref().map_or_else(|| Kafka::at(options.broker.as_ref().unwrap()), Broker::kafka);
     throughput::compare(&kafka, &options);
 }

@@ -63,6 +63,14 @@ prepare_java() {
   classpath kafka >/dev/null
 }
 
+prepare_minio() {
+  MINIO=${MINIO:-$(conda_package minio-server)/bin/minio} || {
+    echo "This needs MinIO: put micromamba or conda on PATH, or name the program in MINIO." >&2
+    return 1
+  }
+  export MINIO
+}
+
 # classpath NAME: fetches and compiles what scripts/java/NAME holds, and prints its class path.
 classpath() {
   local sources=$root/scripts/java/$1 folder

@@ -13,7 +13,6 @@ INSERT INTO together SELECT id, n FROM lenient UNION ALL SELECT id, `offset` FRO
 -- input keyed
 -- {"id":1} => {"id":"one"}
 -- {"id":2} => {"id":"two"}
--- {"id":"no key"}
 -- {} => {"id":"empty key"}
 
 -- input lenient
@@ -21,4 +20,13 @@ INSERT INTO together SELECT id, n FROM lenient UNION ALL SELECT id, `offset` FRO
 -- {"id":"b","n":"many"}
 
 -- expect seen
+-- {"k":1,"id":"one","written":"2023-11-14 22:13:20Z","p":0,"next_offset":1}
+-- {"k":2,"id":"two","written":"2023-11-14 22:13:20.001Z","p":1,"next_offset":1}
+-- {"k":null,"id":"empty key","written":"2023-11-14 22:13:20.002Z","p":0,"next_offset":2}
+
 -- expect together
+-- 0 {"n":1,"id":"a"} => {"id":"a","n":1}
+-- 1 {"n":1,"id":"empty key"} => {"id":"empty key","n":1}
+-- 2 {"n":0,"id":"one"} => {"id":"one","n":0}
+-- 2 {"n":0,"id":"two"} => {"id":"two","n":0}
+-- 2 {"n":null,"id":"b"} => {"id":"b","n":null}

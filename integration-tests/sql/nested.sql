@@ -24,4 +24,13 @@ FROM orders o;
 -- {"id":4,"tags":["x","y"],"lines":[{}],"extras":{"b":null}}
 
 -- expect copied
+-- {"id":1,"buyer":{"who":"n","address":{"city":"Oslo","zip":7}},"tags":["a",null,"c"],"lines":[{"sku":"s","price":1.5},null],"extras":{"a":[4,5]}}
+-- {"id":2,"buyer":{"who":null,"address":null},"tags":[],"lines":[],"extras":{}}
+-- {"id":3,"buyer":null,"tags":null,"lines":null,"extras":null}
+-- {"id":4,"buyer":null,"tags":["x","y"],"lines":[{"sku":null,"price":null}],"extras":{"b":null}}
+
 -- expect picked
+-- {"id":1,"city":"Oslo","zip":7,"tag":null,"tags":3,"price":1.5,"extra":4,"pair":{"a":1,"b":"x"},"list":[1,5000000000]}
+-- {"id":2,"city":null,"zip":null,"tag":null,"tags":0,"price":null,"extra":null,"pair":{"a":2,"b":"x"},"list":[2,5000000000]}
+-- {"id":3,"city":null,"zip":null,"tag":null,"tags":null,"price":null,"extra":null,"pair":{"a":3,"b":"x"},"list":[3,5000000000]}
+-- {"id":4,"city":null,"zip":null,"tag":"y","tags":2,"price":null,"extra":null,"pair":{"a":4,"b":"x"},"list":[4,5000000000]}

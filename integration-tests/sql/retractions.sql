@@ -29,6 +29,22 @@ INSERT INTO again SELECT word, SUM(times * 2) FROM (SELECT word, COUNT(*) AS tim
 -- {"word":"a","n":7}
 
 -- expect again
+-- 0 {"word":"c"} => {"word":"c","doubled":4}
+-- 1 {"word":"b"} => {"word":"b","doubled":4}
+-- 1 {"word":"d"} => {"word":"d","doubled":4}
+-- 2 {"word":"a"} => {"word":"a","doubled":8}
+
 -- expect histogram
+-- 0 {"times":2} => {"times":2,"words":3,"total":13,"mean":6}
+-- 1 {"times":4} => {"times":4,"words":1,"total":15,"mean":15}
+
 -- expect moving
+-- 0 {"word":"b","times":2} => {"word":"b","times":2}
+-- 1 {"word":"c","times":2} => {"word":"c","times":2}
+-- 2 {"word":"a","times":4} => {"word":"a","times":4}
+-- 2 {"word":"d","times":2} => {"word":"d","times":2}
+
 -- expect rare
+-- 0 {"word":"c"} => {"word":"c","times":2}
+-- 1 {"word":"b"} => {"word":"b","times":2}
+-- 1 {"word":"d"} => {"word":"d","times":2}

@@ -31,8 +31,14 @@ impl Broker {
         Self { port, properties, cluster_id: cluster_id.into(), process: None, data }
     }
 
-    pub fn start(properties: &[&str]) -> Self {
-        let mut broker = Self::configure(free_port(), &new_cluster_id(), properties);
+    pub fn start() -> Self {
+        Self::start_with(|_| Vec::new())
+    }
+
+    /// With further properties, which may depend on its port.
+    pub fn start_with(properties: impl FnOnce(u16) -> Vec<String>) -> Self {
+        let mut broker = Self::configure(free_port(), &new_cluster_id(), &[]);
+        broker.properties.extend(properties(broker.port));
         broker.launch();
         broker.kafka().wait_until_up();
         broker
@@ -104,7 +110,7 @@ pub fn shared() -> Kafka {
             .flatten()
             .filter(is_stale)
             .for_each(|entry| drop(std::fs::remove_dir_all(entry.path())));
-        Broker::start(&[])
+        Broker::start()
     });
     BROKER.kafka()
 }

@@ -1,11 +1,11 @@
 //! A job in a folder of its own, run by the real binary.
 
-use std::cell::Cell;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 
@@ -21,7 +21,7 @@ pub struct Job {
     pub settings: Vec<String>,
     pub environment: Vec<(String, String)>,
     folder: TempDir,
-    runs: Cell<usize>,
+    runs: AtomicUsize,
 }
 
 impl Job {
@@ -34,7 +34,7 @@ impl Job {
         let folder = tempfile::Builder::new().prefix(&name).tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let settings =
             vec![format!("job.name={name}"), "http.listen=127.0.0.1:0".into(), "checkpoint.interval=100ms".into()];
-        Self { kafka, name, settings, environment: Vec::new(), folder, runs: Cell::new(0) }
+        Self { kafka, name, settings, environment: Vec::new(), folder, runs: AtomicUsize::new(0) }
     }
 
     pub fn folder(&self) -> &Path {
@@ -137,12 +137,18 @@ impl Job {
     pub fn spawn(&self, command: &mut Command) -> Instance {
         Instance(Process::spawn(
             command,
-            &self.folder().join(format!("run-{}.log", self.runs.replace(self.runs.get() + 1))),
+            &self.folder().join(format!("run-{}.log", self.runs.fetch_add(1, Ordering::Relaxed))),
         ))
     }
 
     pub fn invoke(&self, verb: &str, arguments: &[&str]) -> Instance {
         self.spawn(&mut self.command(BINARY.as_ref(), verb, arguments))
+    }
+
+    /// Starts it so that it kills itself at a step of the protocol, having passed that so many times.
+    pub fn killed_at(&self, step: &str, passes: usize, arguments: &[&str]) -> Instance {
+        let program = Path::new(BINARY).with_file_name("examples/killed-at-step");
+        self.spawn(self.command(&program, "run", arguments).env("KILL_AT", step).env("KILL_AFTER", passes.to_string()))
     }
 
     /// Starts it, and waits until it is reading.

@@ -5,6 +5,8 @@ pub mod broker;
 pub mod flink;
 pub mod job;
 pub mod process;
+pub mod proxy;
+pub mod s3;
 pub mod topics;
 
 use std::net::TcpListener;

@@ -115,6 +115,13 @@ impl Kafka {
         cluster.topics()[0].partitions().iter().map(|partition| partition.leader()).collect()
     }
 
+    /// Over all partitions of the cluster.
+    pub fn fewest_in_sync(&self) -> usize {
+        let cluster = self.consumer("tests", "read_committed").fetch_metadata(None, PATIENCE).unwrap();
+        let partitions = cluster.topics().iter().flat_map(|topic| topic.partitions());
+        partitions.map(|partition| partition.isr().len()).min().unwrap_or(0)
+    }
+
     pub fn create_with(&self, topic: &str, partitions: i32, config: &[(&str, &str)]) {
         let new = NewTopic {
             name: topic,

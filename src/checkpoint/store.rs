@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use hdfs_native_object_store::HdfsObjectStoreBuilder;
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
@@ -79,9 +80,13 @@ impl Store {
             "az" | "abfs" | "abfss" => Arc::new(
                 MicrosoftAzureBuilder::from_env().with_url(address).with_retry(retry).build().or_invalid(address)?,
             ),
+            "hdfs" | "viewfs" => {
+                let cluster = &url[..url::Position::BeforePath];
+                Arc::new(HdfsObjectStoreBuilder::new().with_url(cluster).build().or_invalid(address)?)
+            }
             other => {
                 return Err(Error::invalid(format_args!(
-                    "`{other}://` is not a kind of store: use a folder, s3://, gs:// or az://"
+                    "`{other}://` is not a kind of store: use a folder, s3://, gs://, az:// or hdfs://"
                 )));
             }
         };

@@ -135,7 +135,7 @@ pub fn parse_date(text: &str) -> Result<i64, Fault> {
 }
 
 pub fn parse_time(text: &str) -> Result<i64, Fault> {
-    scan(text, "time, such as 09:30:00", |scanner| scanner.time().and_then(|(seconds, nanos)| join(seconds, nanos, 3)))
+    scan(text, "time, such as 09:30:00", |scanner| scanner.time().map(|(seconds, _)| seconds * 1000))
 }
 
 /// Reads the SQL and ISO 8601 spellings. One with an offset is converted to UTC.

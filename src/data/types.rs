@@ -26,8 +26,8 @@ pub enum Type {
     Bytes,
     /// Days since 1970.
     Date,
-    /// Milliseconds since midnight.
-    Time(u8),
+    /// Milliseconds since midnight. As in Flink 2.2, text holds whole seconds, whatever precision is declared.
+    Time,
     /// Ticks since 1970; see [`temporal::ticks_per_second`].
     Timestamp(u8),
     TimestampLtz(u8),
@@ -154,7 +154,7 @@ impl Type {
             Self::SmallInt => i16::MIN.into()..=i16::MAX.into(),
             Self::Int | Self::MonthInterval => i32::MIN.into()..=i32::MAX.into(),
             Self::Date => temporal::DAYS,
-            Self::Time(_) => 0..=temporal::DAY_MS - 1,
+            Self::Time => 0..=temporal::DAY_MS - 1,
             Self::Timestamp(precision) | Self::TimestampLtz(precision) => temporal::timestamp_range(*precision),
             _ => i64::MIN..=i64::MAX,
         }
@@ -194,7 +194,7 @@ impl Display for Type {
             Self::DayInterval => "INTERVAL DAY TO SECOND",
             Self::MonthInterval => "INTERVAL YEAR TO MONTH",
             Self::Decimal(precision, scale) => return write!(f, "DECIMAL({precision}, {scale})"),
-            Self::Time(precision) => return write!(f, "TIME({precision})"),
+            Self::Time => "TIME",
             Self::Timestamp(precision) => return write!(f, "TIMESTAMP({precision})"),
             Self::TimestampLtz(precision) => return write!(f, "TIMESTAMP_LTZ({precision})"),
             Self::Array(item) => return write!(f, "ARRAY<{}>", item.ty),

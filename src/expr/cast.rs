@@ -128,13 +128,7 @@ fn to_text(from: Type) -> Option<Converter> {
             Type::Decimal(_, scale) => decimal::write_plain(out, column.decimal(row), (*scale).into()),
             Type::Bytes => out.extend_from_slice(String::from_utf8_lossy(column.bytes(row)).as_bytes()),
             Type::Date => temporal::write_date(out, column.int(row)),
-            Type::Time(precision) => {
-                temporal::write_time(
-                    out,
-                    truncated(temporal::split(column.int(row), 3), *precision),
-                    *precision.min(&1),
-                );
-            }
+            Type::Time => temporal::write_time(out, (column.int(row) / 1000, 0), 0),
             Type::Timestamp(precision) | Type::TimestampLtz(precision) => {
                 let instant = truncated(temporal::split(column.int(row), *precision), *precision);
                 temporal::write_timestamp(out, instant, b' ', *precision);
@@ -150,10 +144,7 @@ fn truncated((seconds, nanos): (i64, u32), precision: u8) -> (i64, u32) {
 
 fn push_instant(out: &mut ColumnBuilder, to: &Type, instant: (i64, u32)) -> Result<(), Fault> {
     let value = match to {
-        Type::Time(precision) => {
-            let (seconds, nanos) = truncated(instant, *precision);
-            temporal::join(seconds.rem_euclid(DAY_SECONDS), nanos, 3)
-        }
+        Type::Time => Some(instant.0.rem_euclid(DAY_SECONDS) * 1000),
         Type::Timestamp(precision) | Type::TimestampLtz(precision) => {
             let (seconds, nanos) = truncated(instant, *precision);
             temporal::join(seconds, nanos, *precision)
@@ -179,7 +170,7 @@ fn from_text(to: Type) -> Option<Converter> {
             Type::Decimal(precision, scale) => out.push_decimal(decimal::parse(text, *precision, *scale)?),
             Type::Bytes => out.push_bytes(text)?,
             Type::Date => push_instant(out, &to, temporal::split(temporal::parse_timestamp(text, 3)?, 3))?,
-            Type::Time(_) => push_instant(out, &to, temporal::split(temporal::parse_time(text)?, 3))?,
+            Type::Time => out.push_int(temporal::parse_time(text)?),
             Type::Timestamp(precision) | Type::TimestampLtz(precision) => {
                 push_instant(out, &to, temporal::split(temporal::parse_timestamp(text, *precision)?, *precision))?;
             }
@@ -232,8 +223,8 @@ fn from_temporal(from: &Type, to: Type) -> Option<Converter> {
         (Date, Timestamp(_) | TimestampLtz(_)) => {
             Box::new(move |column, row, out| push_instant(out, &to, (column.int(row) * DAY_SECONDS, 0)))
         }
-        (Time(_), Time(_) | Timestamp(_) | TimestampLtz(_))
-        | (Timestamp(_) | TimestampLtz(_), Date | Time(_) | Timestamp(_) | TimestampLtz(_)) => {
+        (Time, Timestamp(_) | TimestampLtz(_))
+        | (Timestamp(_) | TimestampLtz(_), Date | Time | Timestamp(_) | TimestampLtz(_)) => {
             let precision = from.timestamp_precision().unwrap_or(3);
             Box::new(move |column, row, out| push_instant(out, &to, temporal::split(column.int(row), precision)))
         }

@@ -6,7 +6,7 @@ use crate::data::{Fault, Field, Type};
 
 /// The narrowest type that holds the values of both.
 pub fn common_type(left: &Type, right: &Type) -> Result<Type, Fault> {
-    use Type::{Date, Decimal, Double, Float, Null, Time, Timestamp, TimestampLtz};
+    use Type::{Date, Decimal, Double, Float, Null, Timestamp, TimestampLtz};
     let merge = |left: &Field, right: &Field| Ok(Field::new(&left.name, common_type(&left.ty, &right.ty)?));
     Ok(match (left, right) {
         _ if left == right => left.clone(),
@@ -23,7 +23,7 @@ pub fn common_type(left: &Type, right: &Type) -> Result<Type, Fault> {
             let scale = left_scale.max(right_scale).min(MAX_PRECISION - whole);
             Decimal(whole + scale, scale)
         }
-        (Time(left), Time(right)) => Time(*left.max(right)),
+
         (Timestamp(left), Timestamp(right)) => Timestamp(*left.max(right)),
         (Timestamp(left) | TimestampLtz(left), Timestamp(right) | TimestampLtz(right)) => {
             TimestampLtz(*left.max(right))
@@ -58,7 +58,7 @@ pub fn assignable(from: &Type, to: &Type) -> bool {
         _ if from.is_integer() && to.is_integer() => from.exact_digits() <= to.exact_digits(),
         (Double, Float) => false,
         (_, Float | Double | Decimal(..)) => from.is_numeric(),
-        (Timestamp(_) | TimestampLtz(_), Timestamp(_) | TimestampLtz(_)) | (Timestamp(_), Date | Time(_)) => true,
+        (Timestamp(_) | TimestampLtz(_), Timestamp(_) | TimestampLtz(_)) | (Timestamp(_), Date | Time) => true,
         _ => {
             let (left, right) = (from.children(), to.children());
             std::mem::discriminant(from) == std::mem::discriminant(to)

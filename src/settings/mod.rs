@@ -71,7 +71,7 @@ settings! {
         stop_timeout: Duration = "20s",
     }
     checkpoint: CheckpointSettings {
-        /// A folder, or an `s3://`, `gs://` or `az://` address. Each job has a folder of its name beneath it.
+        /// A folder, or an `s3://`, `gs://`, `az://` or `hdfs://` address. Each job has a folder of its name beneath it.
         dir: String = "semel-checkpoints",
         /// From the start of one checkpoint to the start of the next. Output becomes visible at each.
         interval: Duration = "1s",

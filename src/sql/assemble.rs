@@ -32,7 +32,7 @@ pub fn graph(mut nodes: Vec<Node>, idle_timeout: Option<Duration>) -> Result<Str
         for &input in node.inputs.iter().filter(|_| !upstream.sinks.is_empty()) {
             let demand = &mut demands[input];
             demand.consumers += 1;
-demand.columns.extend(&upstream.columns);
+            demand.columns.extend(&upstream.columns);
             demand.sinks.extend(upstream.sinks.iter().cloned());
             demand.retractions |= upstream.retractions;
             demand.watermarks |= upstream.watermarks;
@@ -55,7 +55,8 @@ demand.columns.extend(&upstream.columns);
             }
             _ => None,
         };
-        let inputs = node.inputs.iter().map(|&input| Edge { from: placed[input].0, routing: Routing::Forward }).collect();
+        let inputs =
+            node.inputs.iter().map(|&input| Edge { from: placed[input].0, routing: Routing::Forward }).collect();
         placed.push(match merged {
             Some(merged) => merged,
             None => (place(&mut graph, node.kind, inputs, &demand).map_err(|fault| node.at.refuse(fault))?, is_shared),
@@ -128,7 +129,6 @@ fn place(graph: &mut StreamGraph<Step>, kind: NodeKind, inputs: Vec<Edge>, deman
             add(format!("source `{}`", table.name), Step::Source(Arc::new(*table)), inputs, state)
         }
         NodeKind::Calc { projection, .. } => match inputs[..] {
-            
             [_] if projection.filter.is_some() => add("filter".into(), Step::Calc(projection), inputs, Vec::new()),
             [_] => add("projection".into(), Step::Calc(projection), inputs, Vec::new()),
             _ => add("union".into(), Step::Calc(projection), inputs, Vec::new()),

@@ -48,7 +48,9 @@ fn details(node: &Node<Step>) -> Vec<String> {
                 .chain(table.event_time.iter().map(|time| format!("watermark {}", time.watermark.lineage)))
                 .collect()
         }
-        Step::Calc(projection @ Projection { filter: Some(filter), .. }) => vec![filter.lineage.clone(), columns(projection)],
+        Step::Calc(projection @ Projection { filter: Some(filter), .. }) => {
+            vec![filter.lineage.clone(), columns(projection)]
+        }
         Step::Calc(projection) => vec![columns(projection)],
         Step::Combine { .. } => Vec::new(),
         Step::Aggregate { aggregation, .. } => {

@@ -57,7 +57,7 @@ pub const ALL: &[Function] = &[
 
 /// Converts the operands of a comparison to one type. Text beside a date or time is read as one.
 fn comparable(mut call: Call) -> Result<(Call, Type), Fault> {
-    let temporal = |ty: &Type| matches!(ty, Type::Date | Type::Time(_)) || ty.timestamp_precision().is_some();
+    let temporal = |ty: &Type| matches!(ty, Type::Date | Type::Time) || ty.timestamp_precision().is_some();
     if let Some(ty) = call.args.iter().map(|arg| arg.ty.clone()).find(temporal) {
         for arg in call.args.iter_mut().filter(|arg| arg.ty == Type::String) {
             *arg = convert(arg, &ty)?;

@@ -71,7 +71,7 @@ impl Clock {
     fn of(call: &Call, arg: usize) -> Result<Self, Fault> {
         match call.ty(arg) {
             Type::Date => Ok(Self::Days),
-            Type::Time(_) => Ok(Self::Ticks { precision: 3 }),
+            Type::Time => Ok(Self::Ticks { precision: 3 }),
             other => {
                 other.timestamp_precision().map(|precision| Self::Ticks { precision }).ok_or_else(|| call.wrong_types())
             }
@@ -215,8 +215,8 @@ pub(super) fn add_interval(call: &Call, sign: i64) -> Result<Scalar, Fault> {
     let (clock, ty) = (Clock::of(call, 0)?, call.ty(0).clone());
     let result = ty.clone();
     match (&ty, call.ty(1)) {
-        (Type::Time(_), Type::MonthInterval) => Err(call.wrong_types()),
-        (Type::Time(_), _) => call.strict(result, move |args, out| {
+        (Type::Time, Type::MonthInterval) => Err(call.wrong_types()),
+        (Type::Time, _) => call.strict(result, move |args, out| {
             Ok(out.push_int((args.int(0) + sign * (args.int(1) % DAY_MS)).rem_euclid(DAY_MS)))
         }),
         (_, Type::MonthInterval) => call.strict(result, move |args, out| {

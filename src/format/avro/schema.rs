@@ -34,7 +34,7 @@ fn value(field: &Field, name: &str, legacy: bool) -> Result<Value, Fault> {
             json!({ "type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale })
         }
         (Type::Date, _) => logical("int", "date"),
-        (Type::Time(0..=3), _) => logical("int", "time-millis"),
+        (Type::Time, _) => logical("int", "time-millis"),
         (Type::Timestamp(0..=3), true) | (Type::TimestampLtz(0..=3), false) => logical("long", "timestamp-millis"),
         (Type::TimestampLtz(4..=6), false) => logical("long", "timestamp-micros"),
         (Type::Timestamp(0..=3), false) => logical("long", "local-timestamp-millis"),

@@ -287,7 +287,7 @@ fn convert_rare(ty: &Type, json: &mut Jiter, peek: Peek, out: &mut ColumnBuilder
             out.push_bytes(STANDARD.decode(text).map_err(|_| Fault::not_a(text, "Base64 text"))?)?;
         }
         Type::Date => out.push_int(temporal::parse_date(text)?),
-        Type::Time(_) => out.push_int(temporal::parse_time(text)?),
+        Type::Time => out.push_int(temporal::parse_time(text)?),
         Type::Timestamp(_) | Type::TimestampLtz(_) if peek.is_num() => {
             return Err(Fault::not_a(
                 text,

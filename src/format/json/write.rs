@@ -59,15 +59,17 @@ impl Writer {
                 value if value.is_finite() => number::write_float(out, value, ty),
                 value => quoted(out, |out| number::write_float(out, value, ty)),
             },
+            Type::Decimal(_, scale) if self.options.plain_decimals => {
+                decimal::write_plain(out, column.decimal(row), (*scale).into())
+            }
             Type::Decimal(_, scale) => {
                 let (value, scale) = decimal::strip_trailing_zeros(column.decimal(row), (*scale).into());
-                let write = if self.options.plain_decimals { decimal::write_plain } else { decimal::write_scientific };
-                write(out, value, scale);
+                decimal::write_scientific(out, value, scale);
             }
             Type::String => write_string(out, column.text(row), true),
             Type::Bytes => quoted(out, |out| out.extend_from_slice(STANDARD.encode(column.bytes(row)).as_bytes())),
             Type::Date => quoted(out, |out| temporal::write_date(out, column.int(row))),
-            Type::Time(_) => quoted(out, |out| temporal::write_time(out, temporal::split(column.int(row), 3), 0)),
+            Type::Time => quoted(out, |out| temporal::write_time(out, (column.int(row) / 1000, 0), 0)),
             Type::Timestamp(precision) | Type::TimestampLtz(precision) => quoted(out, |out| {
                 let separator = if self.options.iso_timestamps { b'T' } else { b' ' };
                 temporal::write_timestamp(out, temporal::split(column.int(row), *precision), separator, 0);

@@ -101,7 +101,7 @@ pub fn storage_class(ty: &Type) -> String {
         Type::Timestamp(precision) | Type::TimestampLtz(precision) => {
             format!("timestamp with {} places", temporal::ticks_per_second(*precision).ilog10())
         }
-        Type::Time(_) => "time".into(),
+
         other => other.to_string().to_lowercase(),
     }
 }

@@ -104,7 +104,7 @@ impl TypeParser<'_, '_> {
             ("DATE", 0) => Type::Date,
             ("TIME", 0..=1) => {
                 self.parser.words("WITHOUT TIME ZONE");
-                Type::Time(number(0, 0, 0..=3)? as u8)
+                number(0, 0, 0..=9).map(|_| Type::Time)?
             }
             ("TIMESTAMP_LTZ", 0..=1) => Type::TimestampLtz(number(0, 6, 0..=9)? as u8),
             ("TIMESTAMP", 0..=1) if self.parser.words("WITH LOCAL TIME ZONE") => {

@@ -154,7 +154,9 @@ impl Rewriter<'_> {
             Value::SingleQuotedString(text) => Literal::Text(text),
             Value::HexStringLiteral(digits) if let Ok(bytes) = hex::decode(&digits) => Literal::Bytes(bytes),
             Value::Placeholder(_) => {
-                return Err(at.refuse("${NAME} is read only in table options and SET, and parameters are not supported"));
+                return Err(
+                    at.refuse("${NAME} is read only in table options and SET, and parameters are not supported")
+                );
             }
             _ => return Err(at.unsupported("this kind of literal")),
         };
@@ -166,7 +168,7 @@ impl Rewriter<'_> {
         let precision = text.split_once('.').map_or(0, |(_, fraction)| fraction.trim().len().min(9)) as u8;
         let ty = match literal.data_type {
             DataType::Date => Type::Date,
-            DataType::Time(None, sqlparser::ast::TimezoneInfo::None) => Type::Time(precision.min(3)),
+            DataType::Time(None, sqlparser::ast::TimezoneInfo::None) => Type::Time,
             DataType::Timestamp(None, sqlparser::ast::TimezoneInfo::None) => Type::Timestamp(precision),
             other => return Err(at.unsupported(format_args!("a literal of the type {other}"))),
         };
