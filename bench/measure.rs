@@ -4,8 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-pub const MIB: f64 = (1 << 20) as f64;
-
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub seconds: f64,

@@ -93,20 +93,13 @@ pub async fn peek(log: &dyn CommitLog, home: &Home, wanted: &JobIdentity) -> Res
     // A first start writes the stored identity, then the logged one, then files. Reading them in
     // the reverse order never shows a later one without an earlier.
     let has_files = !home.shard.list().await?.is_empty();
-    let mut state = log.read(None).await?;
+    let state = log.read(None).await?;
     home.check(wanted, home.identity().await?.as_ref(), has_files, &state)?;
-    loop {
-        let Some(&last) = state.retained.last() else { return Ok(None) };
-        match home.shard.manifest(&manifest_name(last)).await {
-            // A live owner may have moved on and swept it.
-            Err(error) if error.kind() == ErrorKind::State => {
-                state = log.read(None).await?;
-                if state.retained.last() == Some(&last) {
-                    return Err(error.within(format_args!("checkpoint {} cannot be restored", last.id)));
-                }
-            }
-            manifest => return manifest.map(Some),
-        }
+    let Some(&last) = state.retained.last() else { return Ok(None) };
+    match home.shard.manifest(&manifest_name(last)).await {
+        // A live owner may have moved on and swept it. Only a claim can tell.
+        Err(error) if error.kind() == ErrorKind::State => Ok(None),
+        manifest => manifest.map(Some),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,7 +34,8 @@ struct Total {
 }
 
 pub async fn demo() -> Result<()> {
-    let cluster = MockCluster::new(1).or_unavailable(STARTING)?;
+    // It stays until the process ends, or its clients would complain of its going.
+    let cluster = ManuallyDrop::new(MockCluster::new(1).or_unavailable(STARTING)?);
     for topic in ["bids", "totals", "demo-commits", "demo-dead-letters"] {
         cluster.create_topic(topic, 1, 1).or_unavailable(STARTING)?;
     }
@@ -54,7 +56,7 @@ pub async fn demo() -> Result<()> {
         &Store::wrapping(Arc::new(object_store::memory::InMemory::new())),
         Consent::default(),
     )?;
-    job.embedded = true;
+    job.plan.connection.embedded = true;
 
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", &broker);

@@ -1,5 +1,6 @@
 //! Dates, times and timestamps: their units and their standard spellings. The time zone is UTC.
 
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 
 use chrono::{Datelike, NaiveDate};
@@ -90,7 +91,13 @@ impl Scanner<'_> {
         let year = self.digits::<4>()?;
         let month = self.skip(b'-').and_then(|()| self.short_number())?;
         let day = self.skip(b'-').and_then(|()| self.short_number())?;
-        NaiveDate::from_ymd_opt(year as i32, month, day).map(days_of)
+        // Neighbouring records are nearly always of one day, and the calendar is the dearest part.
+        thread_local!(static LAST: Cell<(u32, i64)> = const { Cell::new((u32::MAX, 0)) });
+        let date = year * 10_000 + month * 100 + day;
+        if LAST.get().0 != date {
+            LAST.set((date, days_of(NaiveDate::from_ymd_opt(year as i32, month, day)?)));
+        }
+        Some(LAST.get().1)
     }
 
     #[inline]

@@ -5,7 +5,9 @@ mod json;
 #[cfg(test)]
 mod tests;
 
-use arrow::array::ArrayRef;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, NullArray};
 
 pub use json::{JsonOptions, NullKeys};
 
@@ -103,7 +105,12 @@ impl Decoder {
     }
 
     pub fn finish(&mut self) -> Result<Vec<ArrayRef>, Fault> {
-        let columns = self.rows.children.iter_mut().map(ColumnBuilder::finish).collect();
+        let len = self.len();
+        // Nothing was pushed for a field that is skipped.
+        let finish = |column: &mut ColumnBuilder| {
+            column.finish().map(|array| if array.data_type().is_null() { Arc::new(NullArray::new(len)) } else { array })
+        };
+        let columns = self.rows.children.iter_mut().map(finish).collect();
         self.rows.truncate(0);
         columns
     }

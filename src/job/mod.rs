@@ -28,8 +28,6 @@ pub struct Job {
     pub names: Names,
     pub home: Home,
     pub consent: Consent,
-    /// The broker is the embedded one, which has no topic administration and only ever one instance.
-    pub embedded: bool,
     memory: MemoryPlan,
     transaction_timeout: Duration,
 }
@@ -63,7 +61,7 @@ impl Job {
         }
         let transaction_timeout = transaction_timeout(&settings, plan.connection.transaction_timeout)?;
         let (home, memory) = (Home::new(checkpoints, name), MemoryPlan::of(&settings));
-        Ok(Self { plan, settings, names, home, consent, embedded: false, memory, transaction_timeout })
+        Ok(Self { plan, settings, names, home, consent, memory, transaction_timeout })
     }
 
     /// What becomes of a checkpoint's state under this plan.

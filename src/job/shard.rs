@@ -120,7 +120,7 @@ impl Shard {
         if self.admit(last.as_ref())?.is_none() {
             return Ok(None);
         }
-        if !job.embedded {
+        if !job.plan.connection.embedded {
             let member = match membership {
                 Some(member) => member,
                 None => membership.insert(Membership::join(&job.plan.connection, &job.names)?),

@@ -46,7 +46,7 @@ pub(super) fn prepare_topics(job: &Job) -> Result<SinkPartitions> {
         };
         checked.map_err(|error| error.within(&node.name))?;
     }
-    if !job.embedded {
+    if !job.plan.connection.embedded {
         own.prepare_topics(&job.names, replicas)?;
     }
     // Closing a client waits for its threads.

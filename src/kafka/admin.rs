@@ -10,7 +10,7 @@ use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::client::{self, Consumer, Listener, REQUEST_TIMEOUT};
-use super::native::{TopicInfo, describe_topic};
+use super::native::topic_id;
 use super::writer::MAX_MESSAGE_BYTES;
 use super::{Connection, Names};
 use crate::error::{Context, Error, Result};
@@ -19,6 +19,12 @@ use crate::error::{Context, Error, Result};
 pub struct Admin {
     consumer: Consumer,
     connection: Connection,
+}
+
+pub struct TopicInfo {
+    pub id: String,
+    pub partitions: i32,
+    pub replicas: i32,
 }
 
 /// Offsets by partition. A partition with none is left out.
@@ -44,10 +50,24 @@ impl Admin {
             .ok_or_else(|| self.failure("connecting", "no broker answered"))
     }
 
+    fn look_up(&self, topic: &str) -> Result<TopicInfo, RDKafkaErrorCode> {
+        let cluster = self.consumer.fetch_metadata(Some(topic), REQUEST_TIMEOUT);
+        let cluster = cluster.map_err(|error| error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown))?;
+        let found = cluster.topics().first().ok_or(RDKafkaErrorCode::UnknownTopicOrPartition)?;
+        found.error().map_or(Ok(()), |code| Err(RDKafkaErrorCode::from(code)))?;
+        let replicas = found.partitions().first().ok_or(RDKafkaErrorCode::LeaderNotAvailable)?.replicas().len() as i32;
+        // The broker that has just answered is up. A bootstrap connection has no id, and then any will do.
+        let brokers = cluster.brokers().iter().map(|broker| broker.id());
+        let broker =
+            brokers.max_by_key(|id| *id == cluster.orig_broker_id()).ok_or(RDKafkaErrorCode::BrokerNotAvailable)?;
+        let id = topic_id(&self.consumer, broker, topic, REQUEST_TIMEOUT)?;
+        Ok(TopicInfo { id, partitions: found.partitions().len() as i32, replicas })
+    }
+
     /// `None` if there is no such topic.
     pub fn describe(&self, topic: &str) -> Result<Option<TopicInfo>> {
         client::serve_events(&self.consumer);
-        match describe_topic(&self.consumer, topic, REQUEST_TIMEOUT) {
+        match self.look_up(topic) {
             Ok(info) => Ok(Some(info)),
             Err(RDKafkaErrorCode::UnknownTopicOrPartition) => Ok(None),
             Err(code @ RDKafkaErrorCode::TopicAuthorizationFailed) => {

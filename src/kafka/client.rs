@@ -48,7 +48,7 @@ pub fn consumer_config(connection: &Connection, group: &str, defaults: &[(&str, 
         ("enable.auto.offset.store", "false"),
         ("auto.offset.reset", "error"),
         ("enable.partition.eof", "true"),
-        ("check.crcs", "true"),
+        ("check.crcs", if connection.embedded { "false" } else { "true" }),
         ("isolation.level", "read_committed"),
         ("allow.auto.create.topics", "false"),
     ];

@@ -30,19 +30,12 @@ struct Reader {
     names: Names,
     consumer: Option<Consumer>,
     state: LogState,
-    next: Offset,
 }
 
 impl KafkaCommitLog {
     pub fn new(writer: Arc<Writer>, connection: &Connection, names: &Names) -> Self {
         let (connection, topic) = (connection.clone(), names.commit_topic.as_str().into());
-        let reader = Reader {
-            connection,
-            names: names.clone(),
-            consumer: None,
-            state: LogState::default(),
-            next: Offset::Beginning,
-        };
+        let reader = Reader { connection, names: names.clone(), consumer: None, state: LogState::default() };
         Self { writer, topic, reader: Arc::new(Mutex::new(reader)) }
     }
 
@@ -75,25 +68,23 @@ impl CommitLog for KafkaCommitLog {
 }
 
 impl Reader {
+    fn connect(&self, doing: &str) -> Result<Consumer> {
+        let mut config = client::consumer_config(&self.connection, &self.names.job, &[]);
+        config.set("fetch.wait.max.ms", "10").set("fetch.error.backoff.ms", "20");
+        let (consumer, topic) = (client::create(&config, Listener::default())?, &self.names.commit_topic);
+        // Left to itself, librdkafka takes half a second to ask for the first offset.
+        let assigned = consumer.fetch_watermarks(topic, PARTITION, REQUEST_TIMEOUT).and_then(|(first, _)| {
+            let mut start = TopicPartitionList::new();
+            start.add_partition_offset(topic, PARTITION, Offset::Offset(first)).and_then(|()| consumer.assign(&start))
+        });
+        assigned.map_err(|error| client::failure(&consumer, &self.connection, doing, error))?;
+        Ok(consumer)
+    }
+
     fn read(&mut self, through_claim: Option<Uuid>) -> Result<LogState> {
         let topic = &self.names.commit_topic;
         let doing = format!("reading `{topic}`");
-        // A consumer that was running could still report an end of the partition that it saw long ago.
-        let consumer = match self.consumer.take().filter(|_| through_claim.is_some()) {
-            Some(consumer) => consumer,
-            None => {
-                let mut config = client::consumer_config(&self.connection, &self.names.job, &[]);
-                let consumer = client::create(
-                    config.set("fetch.wait.max.ms", "10").set("fetch.error.backoff.ms", "20"),
-                    Listener::default(),
-                )?;
-                let mut start = TopicPartitionList::new();
-                let assigned =
-                    start.add_partition_offset(topic, PARTITION, self.next).and_then(|()| consumer.assign(&start));
-                assigned.map_err(|error| client::failure(&consumer, &self.connection, &doing, error))?;
-                consumer
-            }
-        };
+        let consumer = self.consumer.take().map_or_else(|| self.connect(&doing), Ok)?;
         let mut last_progress = Instant::now();
         let mut last_error = None;
         while !through_claim.is_some_and(|token| self.state.has_claim(token)) {
@@ -102,7 +93,7 @@ impl Reader {
                     let record = LogRecord::decode(message.payload().unwrap_or_default());
                     let place = || format!("offset {} of `{topic}`", message.offset());
                     self.state.apply(message.offset() as u64, record.map_err(|error| error.within(place()))?);
-                    (self.next, last_progress) = (Offset::Offset(message.offset() + 1), Instant::now());
+                    last_progress = Instant::now();
                 }
                 Some(Err(KafkaError::PartitionEOF(_))) if through_claim.is_none() => break,
                 Some(Err(KafkaError::MessageConsumption(code))) if client::skips_records(code) => {

@@ -65,6 +65,8 @@ pub struct Connection {
     pub reset_to_earliest: Option<bool>,
     pub transaction_timeout: Option<Duration>,
     pub max_record_bytes: Option<usize>,
+    /// The broker is the demo's: it has no topic administration, no checksums on its commit markers, and one client.
+    pub embedded: bool,
 }
 
 impl Connection {
@@ -160,8 +162,13 @@ impl Connection {
             ("linger.ms", "queue.buffering.max.ms"),
             ("max.partition.fetch.bytes", "fetch.message.max.bytes"),
         ];
-        let common =
-            [("client.id", "semel"), ("reconnect.backoff.max.ms", "1000"), ("socket.keepalive.enable", "true")];
+        let common = [
+            ("client.id", "semel"),
+            ("reconnect.backoff.max.ms", "1000"),
+            ("socket.keepalive.enable", "true"),
+            // Otherwise a new client often waits a second for its first useful connection.
+            ("enable.sparse.connections", "false"),
+        ];
         let own = self.properties.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let mut config = ClientConfig::new();
         for (name, value) in common.into_iter().chain(defaults.iter().copied()).chain(own).chain(fixed.iter().copied())

@@ -32,7 +32,11 @@ impl KeyTable {
     #[inline]
     pub fn slot(&mut self, key: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();
-        hasher.write(key);
+        // The hasher has a short path for up to 16 bytes, and most keys are one or two such pieces.
+        match key.split_at_checked(16).filter(|_| key.len() <= 32) {
+            Some((first, rest)) => [first, rest].into_iter().for_each(|piece| hasher.write(piece)),
+            None => hasher.write(key),
+        }
         let hash = hasher.finish() as u32;
         let Self { index, bytes, offsets, .. } = self;
         let same = |&(slot, other): &(u32, u32)| {

@@ -99,10 +99,7 @@ impl<'a> Input<'a> {
 
     fn read(&mut self, shape: &Shape, ty: &Type, out: &mut ColumnBuilder) -> Result<(), Fault> {
         match (shape, ty) {
-            (_, Type::Null) => {
-                self.skip(shape)?;
-                out.push_null();
-            }
+            (_, Type::Null) => self.skip(shape)?,
             (Shape::Optional(value), _) if self.flag(2, "union branch")? => self.read(value, ty, out)?,
             (Shape::Optional(_), _) => out.push_null(),
             (Shape::Boolean, _) => out.push_bool(self.flag(1, "boolean")?),

@@ -30,7 +30,8 @@ pub struct Reader {
 struct Node {
     field: Field,
     children: Vec<Node>,
-    /// The children whose values are wanted.
+    /// The children whose values are read. The others' columns are left empty.
+    wanted: Vec<usize>,
     by_name: HashMap<Box<str>, usize, foldhash::fast::RandomState>,
     /// The names in the last object, in order, and the wanted child that each was. Producers keep
     /// to one order, so one comparison usually replaces a lookup.
@@ -74,11 +75,14 @@ impl Node {
 
     fn new(field: &Field, options: &JsonOptions) -> Self {
         let fields = field.ty.children();
-        let wanted = (0..fields.len()).filter(|&child| fields[child].ty != Type::Null || options.fail_on_missing_field);
+        let wanted: Vec<_> = (0..fields.len())
+            .filter(|&child| fields[child].ty != Type::Null || options.fail_on_missing_field)
+            .collect();
         Self {
             field: field.clone(),
             children: fields.iter().map(|child| Self::new(child, options)).collect(),
-            by_name: wanted.map(|child| (fields[child].name.as_str().into(), child)).collect(),
+            by_name: wanted.iter().map(|&child| (fields[child].name.as_str().into(), child)).collect(),
+            wanted,
             last_order: Vec::new(),
         }
     }
@@ -86,7 +90,7 @@ impl Node {
     #[inline]
     fn find(&mut self, position: usize, name: &str) -> Option<usize> {
         match self.last_order.get(position) {
-            Some((known, child)) if known == name => *child,
+            Some((known, child)) if same(known.as_bytes(), name.as_bytes()) => *child,
             _ => self.look_up(position, name),
         }
     }
@@ -135,7 +139,8 @@ impl Node {
             position += 1;
             key = json.next_key()?;
         }
-        for (child, column) in self.children.iter().zip(&mut out.children) {
+        for &index in &self.wanted {
+            let (child, column) = (&self.children[index], &mut out.children[index]);
             if column.len() == row {
                 if options.fail_on_missing_field || !child.field.nullable {
                     return Err(Fault::new("it is missing").within(&child.field.name));
@@ -235,6 +240,21 @@ impl Node {
         out.push_nested();
         Ok(())
     }
+}
+
+/// Names are short, and for them this is quicker than a call to `memcmp`.
+#[inline]
+fn same(left: &[u8], right: &[u8]) -> bool {
+    fn ends_match<const LEN: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<LEN>() == right.first_chunk() && left.last_chunk::<LEN>() == right.last_chunk()
+    }
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => ends_match::<2>(left, right),
+            4..8 => ends_match::<4>(left, right),
+            8..=16 => ends_match::<8>(left, right),
+            _ => left == right,
+        }
 }
 
 /// A string's content, or any other value as it was written.

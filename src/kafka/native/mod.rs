@@ -7,7 +7,7 @@ mod queue;
 
 use std::ffi::{CStr, CString, c_char, c_void};
 
-pub use describe::{TopicInfo, describe_topic};
+pub use describe::topic_id;
 pub use producer::{CallError, Message, Producer};
 pub use queue::{Batch, PartitionQueue, Received};
 use rdkafka::error::RDKafkaErrorCode;

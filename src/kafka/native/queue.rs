@@ -98,6 +98,17 @@ impl Batch {
         // SAFETY: a message is live until the batch is dropped.
         Received(unsafe { &*self.messages[index] })
     }
+
+    /// Another core decompressed the value, so it is asked for before it is needed.
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(value) = (index < self.len()).then(|| self.get(index).value()).flatten() {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch reads nothing, and every x86-64 has it.
+            value.chunks(64).take(8).for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) });
+        }
+    }
 }
 
 impl Drop for Batch {

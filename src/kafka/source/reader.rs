@@ -23,6 +23,7 @@ const BATCH_MESSAGES: usize = 1024;
 const RECORDS_AHEAD: usize = 1 << 20;
 /// What librdkafka keeps for a message beside its bytes.
 const MESSAGE_OVERHEAD_BYTES: usize = 400;
+const PREFETCH_AHEAD: usize = 4;
 const HOUSEKEEPING: Duration = Duration::from_millis(100);
 
 pub struct KafkaSource {
@@ -111,7 +112,7 @@ impl KafkaSource {
         // Half is for the messages' bytes, and half for their overhead. A fetch grows when it is decompressed.
         let queue_bytes = (self.prefetch_bytes / partitions / 2).max(32 << 10);
         let sizes =
-            [queue_bytes / 1024, queue_bytes / MESSAGE_OVERHEAD_BYTES, (queue_bytes / 8).clamp(16 << 10, 1 << 20)]
+            [queue_bytes / 1024, queue_bytes / MESSAGE_OVERHEAD_BYTES, (queue_bytes / 4).clamp(16 << 10, 1 << 20)]
                 .map(|size| size.to_string());
         let defaults = [
             ("queued.max.messages.kbytes", sizes[0].as_str()),
@@ -149,6 +150,7 @@ impl KafkaSource {
         let end = partition.position.end.as_ref().map_or(i64::MAX, |(_, end)| *end);
         let (mut records, mut bytes, mut at_end) = (0, 0, false);
         for index in 0..batch.len() {
+            batch.prefetch(index + PREFETCH_AHEAD);
             let message = batch.get(index);
             at_end = match message.event() {
                 None => false,
