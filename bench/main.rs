@@ -2,21 +2,38 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a benchmark that cannot go on should stop")]
 
 mod bids;
+mod large_state;
 mod measure;
+mod restart;
 #[path = "../integration-tests/support/mod.rs"]
 mod support;
 mod throughput;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 use crate::support::broker::Broker;
 use crate::support::topics::Kafka;
 use crate::throughput::Engine;
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Records a second, beside Flink
+    Throughput,
+    /// From process start to committed output, beside Flink
+    Restart,
+    /// Peak memory with 2 GiB of state on a budget of 512 MiB
+    Memory,
+    /// Uploads and commit times with a key of 1 kB for each of --records. It needs five times that on disk
+    Incremental,
+}
+
 #[derive(Parser)]
 #[command(name = "bench/run")]
 struct Options {
-    /// Run only the jobs whose names contain this, such as `windowed-text`
+    #[arg(default_value = "throughput")]
+    suite: Suite,
+    /// Run only the throughput jobs whose names contain this, such as `windowed-text`
+    #[arg(long)]
     filter: Option<String>,
     #[arg(long, default_value_t = 10_000_000)]
     records: u64,
@@ -48,5 +65,10 @@ fn main() {
     let options = Options::parse();
     let own_broker = options.broker.is_none().then(Broker::start);
     let kafka = own_broker.as_ref().map_or_else(|| Kafka::at(options.broker.as_ref().unwrap()), Broker::kafka);
-    throughput::compare(&kafka, &options);
+    match options.suite {
+        Suite::Throughput => throughput::compare(&kafka, &options),
+        Suite::Restart => restart::compare(&kafka, &options),
+        Suite::Memory => large_state::memory(&kafka),
+        Suite::Incremental => large_state::incremental(&kafka, options.records),
+    }
 }

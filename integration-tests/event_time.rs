@@ -56,7 +56,10 @@ fn a_silent_partition_holds_the_watermark_so_nothing_turns_late() {
     let job = minutes_job("silent", 2);
     job.write("events", 0, events(["09:00:10", "09:05:00", "09:00:20"]));
     let mut instance = job.start(&[]);
-    job.await_caught_up("events");
+    assert_contains(
+        &instance.logs("no window of `events` can close"),
+        &["partition 1 of", "scan.watermark.idle-timeout"],
+    );
     assert!(counts(&job).is_empty());
     job.write("events", 1, events(["09:00:30", "09:01:00"]));
     job.await_records("counts", 1);
@@ -104,4 +107,18 @@ fn partitions_far_apart_in_time_make_nothing_late() {
     let expected = [(9, 7260), (20, 6600)]
         .map(|(hour, count)| (0..60).map(move |minute| format!("{hour:02}:{minute:02}={count}")));
     assert_eq!(counts(&job), expected.into_iter().flatten().collect::<Vec<_>>());
+}
+
+#[test]
+fn a_plain_stop_fires_no_window_and_a_drain_fires_all_for_good() {
+    let job = minutes_job("drain", 2);
+    job.write("events", 0, events(["09:00:10", "09:05:00"]));
+    for (command, expected) in [(&["stop"][..], &[][..]), (&["stop", "--drain"], &["09:00=1", "09:05=1"])] {
+        let mut instance = job.start(&[]);
+        job.await_caught_up("events");
+        assert_eq!(instance.command(command).0, 0);
+        assert_eq!(counts(&job), expected);
+        instance.exits_with(0);
+    }
+    assert_contains(&job.run(&[], 3), &["was drained", "semel reset"]);
 }

@@ -149,15 +149,10 @@ fn a_topic_made_anew_stops_the_job_until_it_is_repositioned() {
 }
 
 #[test]
-fn a_source_may_be_on_another_cluster_but_cannot_move_and_sinks_cannot_span_two() {
-    let (job, elsewhere) = (numbers_job("clusters"), Broker::start());
-    let there = |topic| {
-        with_options(
-            &copy_and_sums(),
-            topic,
-            &format!("'properties.bootstrap.servers' = '{}'", elsewhere.kafka().address),
-        )
-    };
+fn a_source_may_be_on_another_cluster_but_cannot_move_or_shrink_and_sinks_cannot_span_two() {
+    let (job, mut elsewhere) = (numbers_job("clusters"), Broker::start());
+    let address = elsewhere.kafka().address;
+    let there = |topic| with_options(&copy_and_sums(), topic, &format!("'properties.bootstrap.servers' = '{address}'"));
     for topic in ["numbers", "sums"] {
         elsewhere.kafka().create(&job.topic(topic), 2);
     }
@@ -171,6 +166,9 @@ fn a_source_may_be_on_another_cluster_but_cannot_move_and_sinks_cannot_span_two(
     instance.stop();
     assert_exact(&job, 3);
     assert_eq!(elsewhere.kafka().committed(&job.name, &job.topic("numbers"), 1), [Some(3)]);
+
+    elsewhere.lose_partition(&job.topic("numbers"), 0);
+    assert_contains(&job.run(&[], 3), &["was truncated: it ends at offset 0, and the job had read up to 3"]);
 
     job.write("numbers", 0, numbers(4..=9));
     job.set_script(&copy_and_sums());

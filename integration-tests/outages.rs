@@ -1,5 +1,6 @@
 //! A broker or a store that goes away is waited for, and `/readyz` says why.
 
+use std::process::Command;
 use std::time::Duration;
 
 use crate::fixtures::*;
@@ -7,7 +8,7 @@ use crate::support::broker::Broker;
 use crate::support::job::{Instance, Job};
 use crate::support::proxy::{Mode, Proxy};
 use crate::support::s3::{S3, SECRET_KEY};
-use crate::support::{PATIENCE, eventually, within};
+use crate::support::{PATIENCE, eventually, free_port, within};
 
 #[track_caller]
 fn await_unready(instance: &mut Instance, reason: &str) {
@@ -105,7 +106,7 @@ fn s3_holds_checkpoints_and_its_outage_is_ridden_out() {
 }
 
 /// Keys that do not compress make a delta of some 20 MB.
-pub fn restores_files_of_many_parts(job: &Job) {
+fn restores_files_of_many_parts(job: &Job) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut record = || {
         format!(
@@ -121,4 +122,45 @@ pub fn restores_files_of_many_parts(job: &Job) {
     }
     let sums = final_sums(job);
     assert!(sums.len() == records.len() && sums.iter().all(|sum| sum.ends_with(r#""c":2,"s":2}"#)));
+}
+
+#[test]
+#[ignore = "needs Hadoop: scripts/test-stores"]
+fn hdfs_holds_checkpoints() {
+    let port = free_port();
+    let job = numbers_job("hdfs").with_setting(&format!("checkpoint.dir=hdfs://127.0.0.1:{port}/checkpoints"));
+    let mut java = Command::new("java");
+    java.args(["-cp", &std::env::var("HDFS_CLASSPATH").unwrap(), "RunHdfs"])
+        .arg(job.folder().join("hdfs"))
+        .arg(port.to_string());
+    let mut hdfs = job.spawn(&mut java);
+    hdfs.logs("HDFS is up");
+    restores_files_of_many_parts(&job);
+    job.invoke("reset", &["--yes"]).exits_with(0);
+    assert_contains(&job.invoke("check", &[]).exits_with(0), &["There is no checkpoint in hdfs://"]);
+}
+
+#[test]
+fn a_slow_sink_slows_the_source() {
+    const RECORDS: usize = 60_000;
+    let proxy = Proxy::new();
+    let slow = Broker::start_with(|port| proxy.in_front_of_broker(port));
+    let job = Job::new("slow").with_topics(&[("numbers", 1)]).with_script(&format!(
+        "{NUMBERS} CREATE TABLE wide (k STRING) WITH ('topic' = 'wide', 'properties.bootstrap.servers' = '{}');
+         INSERT INTO wide SELECT REPEAT(k, 10000) FROM numbers;",
+        slow.kafka().address
+    ));
+    slow.kafka().create(&job.topic("wide"), 1);
+    let mut instance = job.start(&["memory.budget=256MiB"]);
+    proxy.set(Mode::Stalled);
+    job.write("numbers", 0, numbers(0..RECORDS as i64));
+    eventually("the source has started", || instance.metric("semel_source_records_total") > 0.0);
+    std::thread::sleep(Duration::from_secs(2));
+    assert!(instance.metric("semel_source_records_total") < RECORDS as f64 / 4.0);
+    proxy.set(Mode::Open);
+    job.await_caught_up("numbers");
+    assert!(instance.peak_bytes().unwrap() < 320 << 20, "600 MB of output were not held in memory");
+    let mut written = 0;
+    slow.kafka().scan(&job.topic("wide"), true, |_| written += 1);
+    assert_eq!(written, RECORDS);
 }

@@ -142,3 +142,21 @@ fn a_sum_that_overflows_is_never_a_wrong_number() {
     assert_eq!(counts(&job), ["09:01=2000000000"]);
     assert_contains(&job.read("dead-letters")[0].headers["semel.reason"], &["4000000000"]);
 }
+
+/// Flink drops such a record without a word.
+#[test]
+fn a_record_without_a_key_has_null_key_fields() {
+    let keyed = "'key.format' = 'json', 'key.fields' = 'k', 'value.fields-include' = 'EXCEPT_KEY'";
+    let job = numbers_job("keyless");
+    job.set_script(&bounded(
+        &with_options(
+            &format!("{NUMBERS}{}", COPY.replace("FROM numbers", "FROM numbers WHERE k IS NULL")),
+            "numbers",
+            keyed,
+        ),
+        "numbers",
+    ));
+    job.write("numbers", 0, numbers([1, 2]));
+    job.run(&[], 0);
+    assert_eq!(copied(&job), [1, 2]);
+}

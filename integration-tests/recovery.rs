@@ -80,21 +80,24 @@ fn output_is_invisible_until_its_checkpoint_and_a_stop_takes_one() {
 #[test]
 fn a_pause_past_the_transaction_timeout_restarts_the_shard_in_process() {
     let job = with_short_transactions(numbers_job("paused")).with_setting("checkpoint.interval=500ms");
-    let workload = numbers(1..=300);
     let mut instance = job.start(&[]);
-    for part in workload.chunks(10) {
-        job.write("numbers", 0, part);
-        // The first pause that finds a transaction open is enough.
-        if instance.metric("semel_restarts_total") == 0.0 {
-            instance.signal("STOP");
-            job.read("copy");
-            instance.signal("CONT");
-        }
-    }
-    job.await_caught_up("numbers");
-    assert!(instance.metric("semel_restarts_total") >= 1.0);
+    let mut last = 0;
+    // A pause that falls between two transactions harms none, and is tried again.
+    eventually("a pause has outlasted a transaction", || {
+        last += 1;
+        job.write("numbers", 0, numbers([last]));
+        eventually("the record is written", || {
+            instance.metric(r#"semel_sink_records_total{table="copy"}"#) >= last as f64
+        });
+        std::thread::sleep(Duration::from_millis(50));
+        instance.signal("STOP");
+        job.read("copy");
+        instance.signal("CONT");
+        job.await_caught_up("numbers");
+        instance.metric("semel_restarts_total") > 0.0
+    });
     instance.stop();
-    assert_exact(&job, 300);
+    assert_exact(&job, last);
 }
 
 #[test]
@@ -181,4 +184,24 @@ fn with_no_broker_the_job_says_so_and_a_stop_still_ends_it() {
     assert_contains(&reason, &[&job.kafka.address]);
     instance.signal("TERM");
     assert_contains(&instance.exits_with(5), &["without committing a last checkpoint"]);
+}
+
+#[test]
+fn a_stop_ends_the_job_in_a_rebalance_and_just_after_its_topic_is_deleted() {
+    let job = numbers_job("shutdown");
+    for last in [2, 4, 6] {
+        let mut owner = job.start(&[]);
+        let mut joining = job.invoke("run", &[]);
+        joining.address();
+        job.write("numbers", 0, numbers([last - 1, last]));
+        [&owner, &joining].iter().for_each(|instance| instance.signal("TERM"));
+        assert_contains(&owner.exits_with(0), &["which is committed"]);
+        joining.exits_with(0);
+    }
+    let mut instance = job.start(&[]);
+    job.await_caught_up("numbers");
+    job.kafka.delete(&job.topic("numbers"));
+    instance.signal("TERM");
+    assert!(instance.wait().code().is_some());
+    assert_exact(&job, 6);
 }

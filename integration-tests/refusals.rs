@@ -105,7 +105,7 @@ fn statements() {
         ),
         (
             "INSERT INTO upserted SELECT a, ^n FROM (SELECT a, COUNT(*) n FROM t GROUP BY a) GROUP BY a",
-            "must be in GROUP BY",
+            "must appear in GROUP BY",
         ),
         ("INSERT INTO ^appended SELECT a, a FROM t", "the query has 2 columns"),
         ("INSERT INTO ^appended SELECT CAST(a AS BIGINT) FROM t", "is INT, but the query gives BIGINT"),
@@ -168,7 +168,7 @@ fn a_script_past_a_limit_is_refused_and_one_near_it_is_planned() {
         (select(format!("{}a{}", "CASE ".repeat(30), " WHEN 1 THEN 1 WHEN 2 THEN 2 END".repeat(30))), "operations"),
         (
             check(format!("{}INSERT INTO appended WITH w0 AS (SELECT a FROM t){doubling} SELECT a FROM w40", tables())),
-            "more than 10000 steps",
+            "more than 1000 times",
         ),
         (check(format!("CREATE TABLE u (a {}INT)", "ARRAY<".repeat(50_000))), "nested more than 64"),
         (select(format!("a /* {} */", "x".repeat(1 << 20))), "larger than 1 MiB"),

@@ -74,10 +74,11 @@ impl Case {
     fn write(&self, job: &Job, halves: Range<usize>) {
         let producer = job.kafka.producer(&[]);
         for (topic, lines) in &self.inputs {
-            for index in lines.len() * halves.start / 2..lines.len() * halves.end / 2 {
-                let (key, value) = lines[index]
-                    .split_once(" => ")
-                    .map_or((None, &*lines[index]), |(key, value)| (Some(to_bytes(key)), value));
+            for (index, line) in
+                lines.iter().enumerate().take(lines.len() * halves.end / 2).skip(lines.len() * halves.start / 2)
+            {
+                let (key, value) =
+                    line.split_once(" => ").map_or((None, &**line), |(key, value)| (Some(to_bytes(key)), value));
                 let (topic, value) = (job.topic(topic), to_bytes(value));
                 let record = BaseRecord::to(&topic)
                     .partition(index as i32 % 2)

@@ -81,7 +81,7 @@ fn files_level_off_and_an_idle_job_uploads_nothing() {
     let (producer, topic) = (job.kafka.producer(&[("linger.ms", "0")]), job.topic("numbers"));
     let local = job.folder().join("semel-state").join(&job.name).join("0/blobs");
     let mut written = 0;
-    while instance.metric("semel_checkpoints_completed_total") < 500.0 {
+    while instance.metric("semel_checkpoints_completed_total") < 2000.0 {
         for value in keyed(written..written + 10) {
             crate::support::topics::send(
                 &producer,

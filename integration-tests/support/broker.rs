@@ -85,6 +85,14 @@ impl Broker {
         self.process = None;
     }
 
+    /// Starts it again without a partition's records, as after the loss of a disk.
+    pub fn lose_partition(&mut self, topic: &str, partition: i32) {
+        self.kill();
+        std::fs::remove_dir_all(self.data.path().join(format!("log/{topic}-{partition}"))).unwrap();
+        self.launch();
+        self.kafka().wait_until_up();
+    }
+
     pub fn kafka(&self) -> Kafka {
         Kafka::at(&format!("127.0.0.1:{}", self.port))
     }

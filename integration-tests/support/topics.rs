@@ -87,6 +87,7 @@ impl Kafka {
             ("enable.auto.commit", "false"),
             ("enable.partition.eof", "true"),
             ("fetch.wait.max.ms", "10"),
+            ("enable.sparse.connections", "false"),
             ("fetch.queue.backoff.ms", "5"),
         ];
         self.config(&properties).create().unwrap()
@@ -215,6 +216,13 @@ impl Kafka {
                 Err(_) => {}
             }
         }
+    }
+
+    /// Reads what is committed to the first partition, now and from now on.
+    pub fn follow(&self, topic: &str) -> BaseConsumer {
+        let consumer = self.consumer("tests", "read_committed");
+        consumer.assign(&list(topic, [(0, Offset::Beginning)])).unwrap();
+        consumer
     }
 
     fn collect(&self, topic: &str, to_the_end: bool) -> Vec<Record> {

@@ -15,6 +15,7 @@ use super::inventory::Inventory;
 use super::lineage::Lineage;
 use super::manifest::Content;
 use super::recovery::Claim;
+use super::transfer::FILES_AT_ONCE;
 use super::{
     Acknowledgement, Catalog, CommitLog, History, JobIdentity, Kind, LogRecord, Manifest, Report, Store, Tasks, step,
 };
@@ -102,8 +103,9 @@ impl Driver {
         let mut lineage =
             Lineage::new(restored.map(|manifest| manifest.content.keyed_state.clone()).unwrap_or_default());
         lineage.add(deltas);
+        let shared = restored.filter(|_| parts.policy.incremental);
         let mut inventory =
-            Inventory::new(parts.store.clone(), parts.local.clone(), claim.attempt, claim.inherited, restored);
+            Inventory::new(parts.store.clone(), parts.local.clone(), claim.attempt, claim.inherited, shared);
         inventory.note_local(lineage.blobs());
         Self {
             coordinator: Coordinator::new(parts.policy.clone(), parts.workers, claim.first_id, Instant::now()),
@@ -164,9 +166,7 @@ impl Driver {
                 break;
             }
         }
-        if !matches!(self.chore, Chore::WritingBase) {
-            self.sweep().await;
-        }
+        self.sweep().await;
     }
 
     fn obey(&mut self, command: Command) {
@@ -263,7 +263,7 @@ impl Driver {
         underway.manifest = Some(manifest);
         // The manifest goes last, so that one which can be read has all its files.
         let upload = async move {
-            let bytes = uploads.run().await?;
+            let bytes = uploads.run(FILES_AT_ONCE).await?;
             step("files-uploaded");
             put_manifest.await.map(|()| bytes)
         };
@@ -387,7 +387,8 @@ impl Driver {
         self.chore = Chore::Idle;
         self.inventory.note_local(base.snapshot.blobs());
         if self.parts.policy.incremental {
-            self.jobs.push(self.inventory.plan(&base.snapshot, true).run().map(Done::BaseUploaded).boxed());
+            // One file at a time, so that checkpoints never queue behind it.
+            self.jobs.push(self.inventory.plan(&base.snapshot, true).run(1).map(Done::BaseUploaded).boxed());
             self.uploading_base = Some(base);
         } else {
             self.lineage.offer(base);

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
 use super::store::{blob_name, manifest_name};
-use super::transfer::{FILES_AT_ONCE, copy};
+use super::transfer::copy;
 use super::{Manifest, Store};
 use crate::error::Result;
 use crate::state::{Blob, Snapshot};
@@ -41,7 +41,8 @@ pub struct Uploads {
 }
 
 impl Inventory {
-    pub fn new(store: Store, local: Store, attempt: u64, inherited: Vec<String>, restored: Option<&Manifest>) -> Self {
+    /// Later checkpoints may use the files of the `shared` one.
+    pub fn new(store: Store, local: Store, attempt: u64, inherited: Vec<String>, shared: Option<&Manifest>) -> Self {
         let stored_names = inherited.into_iter().collect();
         let mut inventory = Self {
             store,
@@ -52,7 +53,7 @@ impl Inventory {
             stored_names,
             local_names: BTreeSet::new(),
         };
-        if let Some(manifest) = restored {
+        if let Some(manifest) = shared {
             for blob in manifest.content.keyed_state.blobs() {
                 let upload = Upload {
                     blob: blob.clone(),
@@ -137,7 +138,7 @@ impl Uploads {
     }
 
     /// Makes all files durable, and gives the bytes that this call sent.
-    pub async fn run(self) -> Result<u64> {
+    pub async fn run(self, files_at_once: usize) -> Result<u64> {
         let Self { store, local, files } = &self;
         let send = |upload: Arc<Upload>| async move {
             let mut sent = 0;
@@ -149,7 +150,7 @@ impl Uploads {
             Ok(sent)
         };
         let waiting: Vec<_> = files.values().filter(|upload| !upload.done.initialized()).cloned().collect();
-        let sent = stream::iter(waiting).map(send).buffer_unordered(FILES_AT_ONCE);
+        let sent = stream::iter(waiting).map(send).buffer_unordered(files_at_once);
         sent.try_fold(0, |total, bytes| async move { Ok(total + bytes) }).await
     }
 }

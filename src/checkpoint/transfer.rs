@@ -14,7 +14,7 @@ use crate::state::{Blob, checksum_of};
 const CHUNK_BYTES: u64 = 6 << 20;
 pub const FILES_AT_ONCE: usize = 8;
 /// Each large copy holds a few chunks. Small ones never wait behind them.
-static LARGE_COPIES: Semaphore = Semaphore::const_new(2);
+static LARGE_COPIES: Semaphore = Semaphore::const_new(3);
 
 fn damaged(store: &Store, name: &str, why: &str) -> Error {
     Error::state(format_args!("the file {store}/{name} is damaged: {why}"))

@@ -44,6 +44,14 @@ enum Command {
     },
     /// Take a checkpoint of a running job now
     Checkpoint(Remote),
+    /// Stop a running job with a last checkpoint, and wait for its commit
+    Stop {
+        #[command(flatten)]
+        remote: Remote,
+        /// Fire every open window first. A drained job cannot be resumed
+        #[arg(long)]
+        drain: bool,
+    },
     /// End a running job without a last checkpoint. It resumes from the one before
     Cancel {
         #[command(flatten)]
@@ -91,6 +99,7 @@ async fn execute(command: Command) -> Result<()> {
         Command::Run { script, edits } => run::run(&script, &edits).await,
         Command::Check { script, edits } => check::check(&script, &edits).await,
         Command::Checkpoint(remote) => remote.checkpoint().await,
+        Command::Stop { remote, drain } => remote.stop(drain).await,
         Command::Cancel { remote, reset } => remote.cancel(reset).await,
         Command::Reset { script, yes } => run::reset(&script, yes).await,
     }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::say;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::server::{CONTROL_HEADER, CancelRequest, CheckpointTaken};
+use crate::server::{CONTROL_HEADER, CancelRequest, CheckpointTaken, StopRequest};
 
 #[derive(Args)]
 pub struct Remote {
@@ -24,6 +24,12 @@ impl Remote {
     pub async fn checkpoint(&self) -> Result<()> {
         let CheckpointTaken { id, state_bytes } = self.post("checkpoint", &()).await?;
         say(format_args!("Checkpoint {id} is committed, with {} of state.", ByteSize(state_bytes)));
+        Ok(())
+    }
+
+    pub async fn stop(&self, drain: bool) -> Result<()> {
+        self.post::<()>("stop", &StopRequest { drain }).await?;
+        say("The job has stopped, and all its output is committed.");
         Ok(())
     }
 

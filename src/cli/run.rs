@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -23,6 +23,7 @@ pub async fn run(script: &Script, edits: &Edits) -> Result<()> {
     match serve(job).await? {
         Outcome::Stopped(Some(id)) => tracing::info!("stopped at checkpoint {id}, which is committed"),
         Outcome::Stopped(None) => tracing::info!("stopped before reading anything"),
+        Outcome::Drained => tracing::info!("drained: every window has fired, and all output is committed"),
         Outcome::Cancelled => tracing::info!("cancelled"),
         Outcome::Finished { earlier: false } => {
             tracing::info!("the job `{name}` has finished: its input has ended, and all output is committed")
@@ -52,23 +53,18 @@ fn stop_on_signal(control: Arc<Control>) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).or_unavailable("handling signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).or_unavailable("handling signals")?;
     tokio::spawn(async move {
-        for shutdown in [Shutdown::Stop, Shutdown::Cancel { reset: false }] {
+        let mut signalled = async || {
             tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
+                signal = terminate.recv() => signal.is_some(),
+                signal = interrupt.recv() => signal.is_some(),
             }
-            control.request_shutdown(shutdown);
-            // One Ctrl-C can arrive twice: from the terminal, and passed on by a wrapper.
-            let repeats = async {
-                loop {
-                    tokio::select! {
-                        _ = terminate.recv() => {}
-                        _ = interrupt.recv() => {}
-                    }
-                }
-            };
-            let _ = tokio::time::timeout(Duration::from_secs(1), repeats).await;
-        }
+        };
+        signalled().await;
+        control.request_shutdown(Shutdown::Stop { drain: false });
+        // One Ctrl-C can arrive twice: from the terminal, and passed on by a wrapper.
+        let first = Instant::now();
+        while signalled().await && first.elapsed() < Duration::from_secs(1) {}
+        control.request_shutdown(Shutdown::Cancel { reset: false });
     });
     Ok(())
 }

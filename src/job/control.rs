@@ -29,8 +29,8 @@ impl std::fmt::Display for Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shutdown {
-    /// With a last checkpoint.
-    Stop,
+    /// With a last checkpoint. A drain first fires every window.
+    Stop { drain: bool },
     /// Without one.
     Cancel { reset: bool },
 }
@@ -86,24 +86,35 @@ impl Control {
         std::mem::replace(&mut self.trouble.lock(), trouble)
     }
 
+    fn not_running(&self) -> Error {
+        let Status { phase, trouble, .. } = self.status();
+        Error::unavailable(format_args!(
+            "the job is not running: {}",
+            trouble.unwrap_or_else(|| format!("its phase is {phase}"))
+        ))
+    }
+
+    /// Stops the job, and waits for its last commit.
+    pub async fn stop(&self, drain: bool) -> Result<()> {
+        if drain && (self.commands.lock().is_none() || self.shutdown().is_some()) {
+            return Err(self.not_running());
+        }
+        self.request_shutdown(Shutdown::Stop { drain });
+        self.ended().await
+    }
+
     /// Takes a checkpoint now, and waits for its commit.
     pub async fn checkpoint(&self) -> Result<Arc<Manifest>> {
-        let not_running = || {
-            let Status { phase, trouble, .. } = self.status();
-            Error::unavailable(format_args!(
-                "the job is not running: {}",
-                trouble.unwrap_or_else(|| format!("its phase is {phase}"))
-            ))
-        };
+        let not_running = || self.not_running();
         let (commands, (reply, answer)) = (self.commands.lock().clone().ok_or_else(not_running)?, oneshot::channel());
         commands.send(Command::Checkpoint(reply)).await.map_err(|_| not_running())?;
         answer.await.map_err(|_| not_running())?
     }
 
-    /// A cancel overrides a stop.
+    /// A cancel overrides a stop. Otherwise the first request stands.
     pub fn request_shutdown(&self, shutdown: Shutdown) {
         self.shutdown.send_modify(|current| {
-            if !matches!(current, Some(Shutdown::Cancel { .. })) {
+            if matches!((*current, shutdown), (None, _) | (Some(Shutdown::Stop { .. }), Shutdown::Cancel { .. })) {
                 *current = Some(shutdown);
             }
         });

@@ -75,7 +75,7 @@ impl Shard {
         tokio::select! {
             outcome = self.operate(started) => outcome,
             error = lost(membership.as_ref()) => Err(error),
-            () = control.until_shutdown(|shutdown| shutdown != Shutdown::Stop) => Ok(Outcome::Cancelled),
+            () = control.until_shutdown(|shutdown| matches!(shutdown, Shutdown::Cancel { .. })) => Ok(Outcome::Cancelled),
         }
     }
 
@@ -219,7 +219,8 @@ impl Shard {
         driver.resume();
         let stop = async {
             self.control.until_shutdown(|_| true).await;
-            let _ = commander.send(Command::Stop { drain: false }).await;
+            let drain = self.control.shutdown() == Some(Shutdown::Stop { drain: true });
+            let _ = commander.send(Command::Stop { drain }).await;
             std::future::pending::<Infallible>().await
         };
         let last = tokio::select! {
@@ -229,7 +230,11 @@ impl Shard {
             never = stop => match never {},
         };
         let _ = tokio::time::timeout(FAREWELL, async { tokio::join!(publish(&sources, &last), driver.close()) }).await;
-        Ok(if last.content.ended { Outcome::Finished { earlier: false } } else { Outcome::Stopped(Some(last.id)) })
+        Ok(match (last.content.ended, last.content.draining) {
+            (true, true) => Outcome::Drained,
+            (true, false) => Outcome::Finished { earlier: false },
+            (false, _) => Outcome::Stopped(Some(last.id)),
+        })
     }
 
     /// An outage only shows in `/readyz`: the consumers ride it out themselves.

@@ -20,6 +20,7 @@ pub(super) const FAREWELL: Duration = Duration::from_secs(3);
 pub enum Outcome {
     /// With its last checkpoint, unless it had not begun to read.
     Stopped(Option<u64>),
+    Drained,
     Cancelled,
     /// Its bounded input has ended, in this run or `earlier`.
     Finished {
@@ -33,6 +34,8 @@ pub async fn supervise(job: Arc<Job>, control: Arc<Control>) -> Result<Outcome> 
     let deadline = async {
         control.until_shutdown(|_| true).await;
         control.set_phase(Phase::Stopping);
+        // A drain takes as long as its windows do. A cancel still ends it.
+        control.until_shutdown(|shutdown| shutdown != Shutdown::Stop { drain: true }).await;
         tokio::time::sleep(job.settings.job.stop_timeout).await;
         Error::unavailable(control.status().trouble.unwrap_or_else(|| "`job.stop_timeout` has passed".into()))
     };
@@ -45,7 +48,7 @@ pub async fn supervise(job: Arc<Job>, control: Arc<Control>) -> Result<Outcome> 
     }
     match control.shutdown() {
         Some(Shutdown::Cancel { reset: true }) if outcome.is_ok() => outcome = job.reset().await.and(outcome),
-        Some(Shutdown::Stop) => {
+        Some(Shutdown::Stop { .. }) => {
             outcome = outcome.map_err(|error| {
                 error
                     .within("the job stopped without committing a last checkpoint, and will resume from the one before")

@@ -59,11 +59,9 @@ pub fn create<C: ConsumerContext>(config: &ClientConfig, context: C) -> Result<B
     config.create_with_context(context).or_invalid("the Kafka properties cannot be used")
 }
 
-/// Serves the errors and log lines that have piled up.
-pub fn serve_events(consumer: &Consumer) {
-    for _ in 0..32 {
-        let _ = consumer.poll(Duration::ZERO);
-    }
+/// Serves the errors and log lines that have piled up. Gives whether a record was among them, and so is lost.
+pub fn serve_events(consumer: &Consumer) -> bool {
+    (0..32).any(|_| matches!(consumer.poll(Duration::ZERO), Some(Ok(_))))
 }
 
 /// A failed call, with the client's last complaint.

@@ -28,6 +28,11 @@ pub struct CancelRequest {
     pub reset: bool,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct StopRequest {
+    pub drain: bool,
+}
+
 pub async fn bind(address: SocketAddr) -> Result<TcpListener> {
     TcpListener::bind(address)
         .await
@@ -39,6 +44,7 @@ pub async fn serve(listener: TcpListener, control: Arc<Control>) {
     let api = Router::new()
         .route("/status", get(async |State(control): State<Arc<Control>>| Json(control.status())))
         .route("/checkpoint", post(checkpoint))
+        .route("/stop", post(stop))
         .route("/cancel", post(cancel))
         .layer(middleware::from_fn(guard::local_only));
     let routes = Router::new()
@@ -82,6 +88,10 @@ async fn ready(State(control): State<Arc<Control>>) -> Result<String> {
 async fn checkpoint(State(control): State<Arc<Control>>) -> Result<Json<CheckpointTaken>> {
     let taken = control.checkpoint().await?;
     Ok(Json(CheckpointTaken { id: taken.id, state_bytes: taken.content.keyed_state.bytes() }))
+}
+
+async fn stop(State(control): State<Arc<Control>>, Json(request): Json<StopRequest>) -> Result<Json<()>> {
+    control.stop(request.drain).await.map(Json)
 }
 
 async fn cancel(State(control): State<Arc<Control>>, Json(request): Json<CancelRequest>) -> Result<Json<()>> {

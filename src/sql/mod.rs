@@ -77,7 +77,7 @@ fn plan_here(script: &str, variables: Variables) -> Result<Plan, Refusal> {
     let mut session = set::Session::default();
     for statement in statements {
         match statement {
-            Statement::Table(table) => planner.create_table(table)?,
+            Statement::Table(table) => planner.create_table(*table)?,
             Statement::View(view) => planner.create_view(view)?,
             Statement::Insert(insert) => planner.insert(insert)?,
             Statement::Drop { name, if_exists } => planner.drop(&name, if_exists)?,

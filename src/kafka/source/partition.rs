@@ -56,7 +56,7 @@ impl Partition {
     }
 
     /// After a batch, which ended where the broker has no more to give if `at_end`.
-    pub fn note_batch(&mut self, records: usize, at_end: bool) {
+    pub fn note_batch(&mut self, at_end: bool) {
         let high =
             self.queue.as_ref().and_then(|queue| queue.high_watermark(&self.position.topic, self.position.partition));
         let lag = high.map_or(0, |high| (high - self.position.next).max(0));
@@ -68,10 +68,6 @@ impl Partition {
             Pace::Live | Pace::Idle if lag <= LIVE_LAG => Pace::Live,
             _ => Pace::Behind,
         };
-        if self.position.watermark > i64::MIN && records > 0 {
-            self.ahead.push_back((self.position.watermark, records));
-            self.ahead_records += records;
-        }
     }
 
     pub fn progress(&mut self, idle_timeout: Option<Duration>) -> Progress {
@@ -123,6 +119,10 @@ impl Partition {
             if !candidates.is_null(row) {
                 self.position.watermark = self.position.watermark.max(candidates.int(row));
             }
+        }
+        if !rows.is_empty() {
+            self.ahead.push_back((self.position.watermark, rows.len()));
+            self.ahead_records += rows.len();
         }
         Ok(rows)
     }

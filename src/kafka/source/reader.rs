@@ -130,8 +130,8 @@ impl KafkaSource {
 
     fn housekeeping(&mut self) -> Result<()> {
         self.last_housekeeping = Instant::now();
-        if let Some(consumer) = &self.consumer {
-            client::serve_events(consumer);
+        if self.consumer.as_deref().is_some_and(client::serve_events) {
+            return Err(Error::unavailable("a record arrived outside its partition's queue"));
         }
         self.take_up_partitions()?;
         (0..self.partitions.len()).for_each(|local| self.publish(local));
@@ -190,7 +190,7 @@ impl KafkaSource {
             rows = partition.stamp(rows, time, self.emitted, ceiling, cx)?;
         }
         cx.emit(rows);
-        partition.note_batch(records, at_end);
+        partition.note_batch(at_end);
         if partition.pace == Pace::Finished
             && let Some(consumer) = &self.consumer
         {

@@ -1,12 +1,12 @@
 //! What a source's workers have in common: its partitions, and their progress.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::position::Survey;
-use super::progress::{Pace, Progress};
+use super::progress::{self, Pace, Progress};
 use super::{Position, SourceTable};
 use crate::checkpoint::OperatorState;
 use crate::error::{Error, Result};
@@ -14,6 +14,9 @@ use crate::kafka::{Admin, Names};
 use crate::metrics::Metrics;
 use crate::settings::SourceSettings;
 use crate::state::StateId;
+
+/// How long the watermark may stand still before the log says what holds it.
+const STALL: Duration = Duration::from_secs(10);
 
 pub struct SharedSource {
     pub(super) table: Arc<SourceTable>,
@@ -25,6 +28,8 @@ pub struct SharedSource {
     pub(super) restored_watermark: i64,
     pub(super) partitions: Mutex<Partitions>,
     last_discovery: Mutex<Instant>,
+    /// The watermark when it was last looked at, and since when it has been so, until that is told.
+    standstill: Mutex<(i64, Option<Instant>)>,
 }
 
 /// The two lists match, and only grow.
@@ -80,11 +85,22 @@ impl SharedSource {
         let stored = partitions.starts.iter().filter(|(id, _)| restored.contains_key(id));
         let restored_watermark = stored.map(|(_, position)| position.emitted).min().unwrap_or(i64::MIN);
         let (partitions, last_discovery) = (Mutex::new(partitions), Mutex::new(Instant::now()));
-        Ok(Self { table, state_ids, names: names.clone(), admin, restored_watermark, partitions, last_discovery })
+        let standstill = Mutex::new((i64::MIN, Some(Instant::now())));
+        Ok(Self {
+            table,
+            state_ids,
+            names: names.clone(),
+            admin,
+            restored_watermark,
+            partitions,
+            last_discovery,
+            standstill,
+        })
     }
 
     /// Blocks while it checks that the topics are still those being read, and adds their new partitions.
     pub fn watch(&self) -> Result<()> {
+        self.warn_of_silence();
         let discover = self.table.end.is_none()
             && self.table.discovery.is_some_and(|every| self.last_discovery.lock().elapsed() >= every);
         for (topic, &id) in self.table.topics.iter().zip(&self.state_ids) {
@@ -112,6 +128,31 @@ impl SharedSource {
             *self.last_discovery.lock() = Instant::now();
         }
         Ok(())
+    }
+
+    /// A partition that gets no records holds every window open, which looks like a job that does nothing.
+    fn warn_of_silence(&self) {
+        let (all, mut standstill) = (self.partitions.lock(), self.standstill.lock());
+        let watermark = progress::combined(&all.progress);
+        if watermark != standstill.0 {
+            *standstill = (watermark, Some(Instant::now()));
+        }
+        let others_are_ahead =
+            all.progress.iter().any(|other| other.watermark > watermark.saturating_add(STALL.as_millis() as i64));
+        let holders = all
+            .starts
+            .iter()
+            .zip(&all.progress)
+            .filter(|(_, progress)| progress.pace == Pace::Live && progress.watermark <= watermark);
+        let holders: Vec<_> =
+            holders.map(|((_, start), _)| format!("{} of `{}`", start.partition, start.topic)).take(20).collect();
+        if others_are_ahead && !holders.is_empty() && standstill.1.take_if(|since| since.elapsed() > STALL).is_some() {
+            tracing::warn!(
+                "no window of `{}` can close, since no newer record comes in partition {}. If that is usual, set 'scan.watermark.idle-timeout'",
+                self.table.name,
+                holders.join(", ")
+            );
+        }
     }
 
     /// Blocks while it tells the job's consumer group how far a checkpoint has read. Recovery never asks it.

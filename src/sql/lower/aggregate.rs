@@ -51,8 +51,8 @@ fn window_of(keys: &[Bound]) -> Option<(Window, Scalar)> {
 impl Planner {
     pub(super) fn group_by(&mut self, input: &Relation, plan: &Aggregate) -> Result<Relation, Refusal> {
         let binder = Binder::new(plan.input.schema(), &input.columns);
-        let is_end = |key| Site::of(key).is_some_and(|(site, _)| site.operation == Operation::EndOfKeys);
-        let written = plan.group_expr.iter().position(is_end).unwrap_or(plan.group_expr.len());
+        // The last key, if there are any, is the marker `Operation::EndOfKeys`.
+        let written = plan.group_expr.len().saturating_sub(1);
         let keys = binder.bind_all(&plan.group_expr[..written])?;
         let mut calls = Vec::new();
         for expr in &plan.aggr_expr {
@@ -66,11 +66,8 @@ impl Planner {
         }
         let grouped = self.aggregate(input, keys, calls)?;
         let mut columns = grouped.all_columns();
-        let ungrouped = Bound {
-            scalar: Scalar::null(Type::Null).map_err(|fault| self.statement.refuse(fault))?,
-            role: Role::Ungrouped,
-        };
-        columns.splice(written..written, vec![ungrouped; plan.group_expr.len() - written]);
+        let marker = Bound::plain(Scalar::null(Type::Null).map_err(|fault| self.statement.refuse(fault))?);
+        columns.splice(written..written, (written < plan.group_expr.len()).then_some(marker));
         Ok(self.calc(&grouped, None, columns))
     }
 

@@ -69,13 +69,8 @@ impl<'a> Binder<'a> {
         match (expr, Site::of(expr)) {
             (Expr::Alias(alias), _) => self.bind(&alias.expr),
             (Expr::Column(name), _) => {
-                match self.schema.index_of_column(name).map_err(|error| place(expr).refuse(error))? {
-                    index if self.columns[index].role == Role::Ungrouped => Err(place(expr).refuse(format_args!(
-                        "the column `{}` must be in GROUP BY, or in an aggregate function",
-                        name.name
-                    ))),
-                    index => Ok(self.columns[index].at(index)),
-                }
+                let index = self.schema.index_of_column(name).map_err(|error| place(expr).refuse(error))?;
+                Ok(self.columns[index].at(index))
             }
             // DataFusion puts these around the inputs of a union. They are from no type to no type.
             (Expr::Cast(cast), _) => self.bind(&cast.expr),

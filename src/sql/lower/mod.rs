@@ -23,9 +23,6 @@ use crate::error::suggestion;
 use crate::expr::{Projection, Scalar, abridged, common_type, convert};
 use crate::kafka::Connection;
 
-/// `WITH` names are expanded wherever they are used, which can multiply a short script.
-const MAX_NODES: usize = 10_000;
-
 /// A table or a view.
 struct Named {
     columns: Vec<String>,
@@ -102,9 +99,6 @@ impl Planner {
     }
 
     fn lower(&mut self, plan: &LogicalPlan) -> Result<Relation, Refusal> {
-        if self.nodes.len() > MAX_NODES {
-            return Err(self.statement.refuse(format_args!("the job has more than {MAX_NODES} steps")));
-        }
         match plan {
             LogicalPlan::TableScan(scan) => self.scan(scan.table_name.table()),
             LogicalPlan::SubqueryAlias(alias) => self.lower(&alias.input),

@@ -62,8 +62,6 @@ pub enum Role {
     /// The watermark bounds it.
     EventTime,
     Window(WindowPart, Window),
-    /// DataFusion allows it after a `GROUP BY`, and Flink does not.
-    Ungrouped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

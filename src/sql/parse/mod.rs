@@ -21,7 +21,7 @@ use super::resolve::Calls;
 const MAX_NESTING: usize = 200;
 
 pub enum Statement {
-    Table(TableDefinition),
+    Table(Box<TableDefinition>),
     View(View),
     Insert(Insert),
     Drop { name: Ident, if_exists: bool },
@@ -114,7 +114,7 @@ fn statement(parser: &mut Parser, variables: Variables) -> Result<Statement, Ref
         return Ok(Statement::Drop { if_exists: parser.words("IF EXISTS"), name: parser.table_name()? });
     }
     if create && parser.words("TABLE") {
-        return table::definition(parser, variables).map(Statement::Table);
+        return table::definition(parser, variables).map(|table| Statement::Table(Box::new(table)));
     }
     if create && parser.words("VIEW") {
         let (if_not_exists, name, columns) = (parser.words("IF NOT EXISTS"), parser.table_name()?, parser.name_list()?);

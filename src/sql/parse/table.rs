@@ -23,7 +23,7 @@ pub struct TableDefinition {
 pub enum ColumnKind {
     Physical(Field),
     Metadata { field: Field, key: String, is_virtual: bool },
-    Computed(Expr),
+    Computed(Box<Expr>),
 }
 
 /// Also a `SET`. It has no `Debug`, since the value may be a secret.
@@ -94,7 +94,7 @@ fn element(parser: &mut Parser, table: &mut TableDefinition) -> Result<(), Refus
     }
     let name = parser.name()?;
     let kind = if parser.words("AS") {
-        ColumnKind::Computed(parser.parse_expr()?)
+        ColumnKind::Computed(Box::new(parser.parse_expr()?))
     } else {
         let field = types::field(parser, &name.value)?;
         if parser.words("METADATA") {

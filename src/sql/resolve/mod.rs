@@ -61,7 +61,10 @@ fn explain(error: &DataFusionError, identifiers: &[Ident]) -> Refusal {
             other => at.refuse(other),
         },
         other => match error.diagnostic() {
-            Some(diagnostic) => at.refuse(&diagnostic.message),
+            Some(diagnostic) => {
+                let column = diagnostic.message.split('\'').nth(1).and_then(|name| name.rsplit('.').next());
+                at.or(first_use(column.unwrap_or_default())).refuse(&diagnostic.message)
+            }
             None => at.refuse(other.message().lines().next().unwrap_or_default()),
         },
     }

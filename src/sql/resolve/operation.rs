@@ -24,7 +24,8 @@ pub enum Operation {
     Window(WindowPart),
     /// `TUMBLE_START` and its like, of a [`WindowPart::Group`].
     OfGroupWindow(WindowPart),
-    /// Ends the keys that the user grouped by. DataFusion may add more, which Flink does not allow.
+    /// A last key of every `GROUP BY`, which no query selects. It keeps DataFusion from knowing a result's
+    /// key, and so from grouping by further columns that depend on it, which Flink does not do.
     EndOfKeys,
 }
 

@@ -14,10 +14,14 @@ use super::{Calls, Operation, Tables, WindowPart};
 use crate::error::suggestion;
 use crate::sql::refusal::{At, Refusal};
 
+/// `WITH` names are expanded wherever they are used, which can multiply a short query.
+const MAX_READS: usize = 1000;
+
 pub(super) struct Rewriter<'a> {
     pub calls: &'a mut Calls,
-    /// The tables, views and `WITH` names that a `FROM` may use.
-    tables: Vec<String>,
+    /// The tables, views and `WITH` names that a `FROM` may use, each with the reads that it stands for.
+    tables: Vec<(String, usize)>,
+    reads: usize,
     /// Every column that was named, in case DataFusion complains of one without saying where.
     pub identifiers: Vec<Ident>,
     pub depth: usize,
@@ -53,7 +57,8 @@ impl<'a> Rewriter<'a> {
     pub fn new(calls: &'a mut Calls, tables: &Tables) -> Self {
         Self {
             calls,
-            tables: tables.iter().map(|(name, _)| name.clone()).collect(),
+            tables: tables.iter().map(|(name, _)| (name.clone(), 1)).collect(),
+            reads: 0,
             identifiers: Vec::new(),
             depth: 0,
             near: At::default(),
@@ -78,8 +83,9 @@ impl<'a> Rewriter<'a> {
         if let Some(with) = &mut query.with {
             self.none_of(&[("WITH RECURSIVE", with.recursive.then(|| with.with_token.0.span.into()))])?;
             for table in &mut with.cte_tables {
+                let outer_reads = std::mem::take(&mut self.reads);
                 self.query(&mut table.query)?;
-                self.tables.push(table.alias.name.value.clone());
+                self.tables.push((table.alias.name.value.clone(), std::mem::replace(&mut self.reads, outer_reads)));
             }
         }
         self.body(&mut query.body)?;
@@ -219,16 +225,19 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn check_table(&self, name: &ObjectName) -> Result<(), Refusal> {
-        match &name.0[..] {
-            [part] if let Some(table) = part.as_ident() => {
-                self.tables.contains(&table.value).then_some(()).ok_or_else(|| {
-                    let hint = suggestion(&table.value, self.tables.iter().map(String::as_str));
-                    self.at(name).refuse(format_args!("there is no table or view `{}`{hint}", table.value))
-                })
-            }
-            _ => Err(self.at(name).unsupported("a name with a catalog or database")),
+    fn check_table(&mut self, name: &ObjectName) -> Result<(), Refusal> {
+        let at = self.at(name);
+        let table = name.0.first().and_then(|part| part.as_ident()).filter(|_| name.0.len() == 1);
+        let table = &table.ok_or_else(|| at.unsupported("a name with a catalog or database"))?.value;
+        let Some((_, reads)) = self.tables.iter().rfind(|(known, _)| known == table) else {
+            let hint = suggestion(table, self.tables.iter().map(|(known, _)| known.as_str()));
+            return Err(at.refuse(format_args!("there is no table or view `{table}`{hint}")));
+        };
+        self.reads += reads;
+        if self.reads > MAX_READS {
+            return Err(at.refuse(format_args!("the query reads tables more than {MAX_READS} times")));
         }
+        Ok(())
     }
 
     /// `TUMBLE(TABLE t, DESCRIPTOR(time), size[, offset])` is `t` with three more columns.
