@@ -19,5 +19,18 @@
       <artifactId>hadoop-hdfs-client</artifactId>
       <version>3.4.1</version>
     </dependency>
+    <!-- Only this jar has the web pages without which a node does not start. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-hdfs</artifactId>
+      <version>3.4.1</version>
+      <classifier>tests</classifier>
+    </dependency>
+    <!-- Otherwise Maven picks an older one than Hadoop's jackson-databind needs. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.12.7</version>
+    </dependency>
   </dependencies>
 </project>
