@@ -11,6 +11,7 @@ mod outages;
 mod records;
 mod recovery;
 mod refusals;
+mod savepoints;
 mod service;
 mod sql;
 mod state;

@@ -8,7 +8,7 @@ CREATE TABLE patterns (id INT, alike BOOLEAN, escaped BOOLEAN, unlike BOOLEAN, m
   dollar STRING, starts BOOLEAN, ends BOOLEAN) WITH ('topic' = 'patterns');
 
 INSERT INTO parts
-SELECT id, SUBSTRING(v FROM n), SUBSTRING(v FROM 2 FOR 3), SUBSTR(v, n, 2), LEFT(v, n), RIGHT(v, n), TRIM(v), TRIM(LEADING 'x' FROM v),
+SELECT id, SUBSTRING(v FROM n), SUBSTRING(v FROM 2 FOR 3), SUBSTR(v, n, 2), LEFT(v, n), RIGHT(v, n), TRIM(BOTH FROM v), TRIM(LEADING 'x' FROM v),
   RTRIM(v), SPLIT_INDEX(v, '/', 1), CHAR_LENGTH(v), POSITION('b' IN v), LOCATE('b', v, 4), INSTR(v, '/'), ASCII(v)
 FROM input;
 INSERT INTO built

@@ -1,7 +1,7 @@
 //! Carries out the coordinator's decisions: barriers, uploads, commits, new bases and sweeps.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
@@ -16,9 +16,7 @@ use super::lineage::Lineage;
 use super::manifest::Content;
 use super::recovery::Claim;
 use super::transfer::FILES_AT_ONCE;
-use super::{
-    Acknowledgement, Catalog, CommitLog, History, JobIdentity, Kind, LogRecord, Manifest, Report, Store, Tasks, step,
-};
+use super::{Acknowledgement, CommitLog, History, JobIdentity, Kind, LogRecord, Manifest, Report, Store, Tasks, step};
 use crate::data::temporal::now_ms;
 use crate::error::{Error, Result};
 use crate::settings::CheckpointSettings;
@@ -27,7 +25,7 @@ use crate::state::{Base, Delta};
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
 pub enum Command {
-    /// Answered with the checkpoint, once it is committed.
+    /// Answered with the checkpoint, once it is committed. Its blobs stay in `state.dir` while it is held.
     Checkpoint(oneshot::Sender<Result<Arc<Manifest>>>),
     /// Takes a final checkpoint. A drain first fires every window.
     Stop { drain: bool },
@@ -36,7 +34,8 @@ pub enum Command {
 pub struct Parts {
     pub policy: CheckpointSettings,
     pub workers: usize,
-    pub catalog: Catalog,
+    /// What the workers were restored from, with the catalog of this plan.
+    pub start: Content,
     pub store: Store,
     /// The blobs in `state.dir`.
     pub local: Store,
@@ -84,6 +83,8 @@ pub struct Driver {
     inventory: Inventory,
     retained: VecDeque<Arc<Manifest>>,
     underway: BTreeMap<u64, Underway>,
+    /// Checkpoints that were handed out, and may be being copied to a savepoint.
+    lent: Vec<Weak<Manifest>>,
     jobs: FuturesUnordered<BoxFuture<'static, Done>>,
     chore: Chore,
     uploading_base: Option<Base>,
@@ -97,19 +98,17 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// The workers hold the claim's last checkpoint, changed by `deltas`, and are paused.
+    /// The workers are paused, and `deltas` have changed their state since they were restored.
     pub fn new(parts: Parts, claim: Claim, deltas: Vec<Delta>) -> Self {
-        let restored = claim.retained.last().map(Arc::as_ref);
-        let mut lineage =
-            Lineage::new(restored.map(|manifest| manifest.content.keyed_state.clone()).unwrap_or_default());
+        let mut lineage = Lineage::new(parts.start.keyed_state.clone());
         lineage.add(deltas);
-        let shared = restored.filter(|_| parts.policy.incremental);
+        let shared = claim.retained.last().map(Arc::as_ref).filter(|_| parts.policy.incremental);
         let mut inventory =
             Inventory::new(parts.store.clone(), parts.local.clone(), claim.attempt, claim.inherited, shared);
         inventory.note_local(lineage.blobs());
         Self {
             coordinator: Coordinator::new(parts.policy.clone(), parts.workers, claim.first_id, Instant::now()),
-            draining: restored.is_some_and(|manifest| manifest.content.draining),
+            draining: parts.start.draining,
             parts,
             identity: claim.identity,
             attempt: claim.attempt,
@@ -117,6 +116,7 @@ impl Driver {
             inventory,
             retained: claim.retained.into(),
             underway: BTreeMap::new(),
+            lent: Vec::new(),
             jobs: FuturesUnordered::new(),
             chore: Chore::Idle,
             uploading_base: None,
@@ -201,8 +201,8 @@ impl Driver {
     fn act(&mut self, action: Action) -> Result<()> {
         match action {
             Action::Trigger(barrier) => {
-                let content =
-                    Content { catalog: self.parts.catalog.clone(), draining: self.draining, ..Content::default() };
+                let (catalog, savepoint) = (self.parts.start.catalog.clone(), self.parts.start.savepoint);
+                let content = Content { catalog, savepoint, draining: self.draining, ..Content::default() };
                 let waiting = std::mem::take(&mut self.waiting);
                 self.underway.insert(barrier.checkpoint, Underway { content, waiting, ..Underway::default() });
                 self.parts.tasks.trigger(barrier);
@@ -378,6 +378,7 @@ impl Driver {
             self.jobs.push(sweep.map(Done::Swept).boxed());
         }
         for reply in underway.waiting {
+            self.lent.push(Arc::downgrade(&last));
             let _ = reply.send(Ok(Arc::clone(&last)));
         }
         Ok((last, completed.kind.pauses()))
@@ -396,9 +397,12 @@ impl Driver {
     }
 
     fn sweep(&mut self) -> BoxFuture<'static, Vec<String>> {
+        self.lent.retain(|lent| lent.strong_count() > 0);
+        let lent: Vec<_> = self.lent.iter().filter_map(Weak::upgrade).collect();
         let pending = || self.underway.values().filter_map(|underway| underway.manifest.as_deref());
-        let current =
-            pending().chain(self.retained.back().map(Arc::as_ref)).map(|manifest| &manifest.content.keyed_state);
+        let current = pending()
+            .chain(self.retained.back().into_iter().chain(&lent).map(Arc::as_ref))
+            .map(|manifest| &manifest.content.keyed_state);
         let snapshots = current.chain(self.uploading_base.iter().map(|base| &base.snapshot));
         let live = self.lineage.blobs().chain(snapshots.flat_map(|snapshot| snapshot.blobs()));
         self.inventory.sweep(self.retained.iter().map(Arc::as_ref).chain(pending()), live)

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::log::CheckpointRef;
-use super::{Catalog, Kind};
+use super::{Catalog, Kind, SavepointId};
 use crate::error::{Error, Result};
 use crate::state::{Snapshot, StateId};
 
@@ -55,6 +55,8 @@ pub struct Content {
     pub draining: bool,
     /// All input had ended and every window had fired.
     pub ended: bool,
+    /// The savepoint that this line of checkpoints started from.
+    pub savepoint: Option<SavepointId>,
 }
 
 fn checksum(bytes: &[u8]) -> String {

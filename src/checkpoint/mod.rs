@@ -10,6 +10,7 @@ mod log;
 mod manifest;
 mod messages;
 pub mod recovery;
+mod savepoint;
 #[cfg(test)]
 mod simulation;
 mod store;
@@ -20,8 +21,9 @@ pub use coordinator::Kind;
 pub use driver::{Command, Driver, Parts};
 pub use history::{History, HistoryView};
 pub use log::{CommitLog, LogRecord, LogState};
-pub use manifest::{JobIdentity, Manifest, OperatorState};
+pub use manifest::{Content, JobIdentity, Manifest, OperatorState};
 pub use messages::{Acknowledgement, Barrier, Report, Tasks};
+pub use savepoint::{Reservation, Savepoint, SavepointId};
 pub use store::Store;
 pub use transfer::fetch_state;
 

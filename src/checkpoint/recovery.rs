@@ -11,7 +11,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Holds the same record as the commit log, which ties the two together.
 const IDENTITY_FILE: &str = "identity.json";
-const START_AFRESH: &str = "To start afresh, delete the job's checkpoints and internal topics with `semel reset`";
+const START_AFRESH: &str =
+    "To start afresh or from a savepoint, delete the job's checkpoints and internal topics with `semel reset`";
 
 /// A job's folder in the checkpoint store.
 #[derive(Clone)]

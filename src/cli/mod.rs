@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::remote::Remote;
-use self::script::{Edits, Script};
+use self::script::{Resume, Script};
 use crate::error::{Context, ErrorKind, Result};
 
 /// Runs a Flink SQL script from Kafka to Kafka, exactly once.
@@ -33,17 +33,24 @@ enum Command {
         #[command(flatten)]
         script: Script,
         #[command(flatten)]
-        edits: Edits,
+        resume: Resume,
     },
     /// Plan and explain a job, and say which state carries over. Writes nothing
     Check {
         #[command(flatten)]
         script: Script,
         #[command(flatten)]
-        edits: Edits,
+        resume: Resume,
     },
     /// Take a checkpoint of a running job now
     Checkpoint(Remote),
+    /// Take a savepoint of a running job, which goes on
+    Savepoint {
+        /// A new folder, relative to `savepoint.dir` or in full
+        path: String,
+        #[command(flatten)]
+        remote: Remote,
+    },
     /// Stop a running job with a last checkpoint, and wait for its commit
     Stop {
         #[command(flatten)]
@@ -51,6 +58,9 @@ enum Command {
         /// Fire every open window first. A drained job cannot be resumed
         #[arg(long)]
         drain: bool,
+        /// Also take a savepoint. If that fails, the job goes on
+        #[arg(long, value_name = "PATH")]
+        savepoint: Option<String>,
     },
     /// End a running job without a last checkpoint. It resumes from the one before
     Cancel {
@@ -96,10 +106,11 @@ pub fn main() -> ExitCode {
 async fn execute(command: Command) -> Result<()> {
     match command {
         Command::Demo => demo::demo().await,
-        Command::Run { script, edits } => run::run(&script, &edits).await,
-        Command::Check { script, edits } => check::check(&script, &edits).await,
+        Command::Run { script, resume } => run::run(&script, &resume).await,
+        Command::Check { script, resume } => check::check(&script, &resume).await,
         Command::Checkpoint(remote) => remote.checkpoint().await,
-        Command::Stop { remote, drain } => remote.stop(drain).await,
+        Command::Savepoint { path, remote } => remote.savepoint(path).await,
+        Command::Stop { remote, drain, savepoint } => remote.stop(drain, savepoint).await,
         Command::Cancel { remote, reset } => remote.cancel(reset).await,
         Command::Reset { script, yes } => run::reset(&script, yes).await,
     }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::say;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::server::{CONTROL_HEADER, CancelRequest, CheckpointTaken, StopRequest};
+use crate::server::{CONTROL_HEADER, CancelRequest, CheckpointTaken, SavepointRequest, StopRequest};
 
 #[derive(Args)]
 pub struct Remote {
@@ -27,8 +27,18 @@ impl Remote {
         Ok(())
     }
 
-    pub async fn stop(&self, drain: bool) -> Result<()> {
-        self.post::<()>("stop", &StopRequest { drain }).await?;
+    pub async fn savepoint(&self, path: String) -> Result<()> {
+        say(format_args!(
+            "The savepoint is in {}",
+            self.post::<String>("savepoint", &SavepointRequest { path }).await?
+        ));
+        Ok(())
+    }
+
+    pub async fn stop(&self, drain: bool, savepoint: Option<String>) -> Result<()> {
+        if let Some(address) = self.post::<Option<String>>("stop", &StopRequest { drain, savepoint }).await? {
+            say(format_args!("The savepoint is in {address}"));
+        }
         say("The job has stopped, and all its output is committed.");
         Ok(())
     }

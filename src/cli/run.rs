@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::say;
-use super::script::{Edits, Script};
+use super::script::{Resume, Script};
 use crate::error::{Context, Error, Result};
 use crate::job::{Control, Job, Outcome, Shutdown};
 use crate::server;
@@ -17,8 +17,8 @@ use crate::settings::{LogFormat, LogSettings};
 
 static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
-pub async fn run(script: &Script, edits: &Edits) -> Result<()> {
-    let job = edits.job(script.load()?)?;
+pub async fn run(script: &Script, resume: &Resume) -> Result<()> {
+    let job = resume.job(script.load()?).await?;
     let name = job.names.job.clone();
     match serve(job).await? {
         Outcome::Stopped(Some(id)) => tracing::info!("stopped at checkpoint {id}, which is committed"),
@@ -94,7 +94,7 @@ pub fn log_failure(error: &Error) -> bool {
 }
 
 pub async fn reset(script: &Script, confirmed: bool) -> Result<()> {
-    let job = Edits::default().job(script.load()?)?;
+    let job = Resume::default().job(script.load()?).await?;
     let (topic, folder) = (&job.names.commit_topic, &job.home.job);
     if !confirmed {
         eprint!(

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 
 use crate::checkpoint::{Consent, Store};
 use crate::error::{Context, Error, Result};
-use crate::job::Job;
+use crate::job::{Job, StartingPoint};
 use crate::settings::{Settings, Sources};
 use crate::sql::{self, MAX_SCRIPT_BYTES, Plan};
 
@@ -26,7 +27,13 @@ pub struct Script {
 }
 
 #[derive(Args, Default)]
-pub struct Edits {
+pub struct Resume {
+    /// Start from this savepoint or checkpoint manifest, unless the job has a newer checkpoint
+    #[arg(long, value_name = "PATH")]
+    from_savepoint: Option<String>,
+    /// Start from it even so, and write again all output since
+    #[arg(long, requires = "from_savepoint")]
+    rewind: bool,
     /// Accept an edit that adds state, which starts empty
     #[arg(long)]
     allow_new_state: bool,
@@ -58,14 +65,15 @@ impl Script {
     }
 }
 
-impl Edits {
-    pub fn job(&self, (plan, settings): (Plan, Settings)) -> Result<Job> {
+impl Resume {
+    pub async fn job(&self, (plan, settings): (Plan, Settings)) -> Result<Job> {
         let store = Store::open(&settings.checkpoint.dir).map_err(|error| error.within("`checkpoint.dir`"))?;
-        Job::new(
-            plan,
-            settings,
-            &store,
-            Consent { new_state: self.allow_new_state, dropped_state: self.allow_dropped_state },
-        )
+        let consent = Consent { new_state: self.allow_new_state, dropped_state: self.allow_dropped_state };
+        let job = Job::new(plan, settings, &store, consent)?;
+        if let Some(path) = &self.from_savepoint {
+            let start = StartingPoint::open(path, self.rewind, &job.settings).await?;
+            *job.starting_point.lock() = Some(Arc::new(start));
+        }
+        Ok(job)
     }
 }

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::checkpoint::{Command, History, HistoryView, Manifest};
+use super::Job;
+use crate::checkpoint::{Command, History, HistoryView, Manifest, Reservation, Store};
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 
@@ -44,14 +45,24 @@ pub struct Status {
     pub checkpoints: HistoryView,
 }
 
+/// The way to the shard that is running.
+#[derive(Clone)]
+pub(super) struct Running {
+    pub job: Arc<Job>,
+    pub commands: mpsc::Sender<Command>,
+    /// The blobs in `state.dir`.
+    pub local: Store,
+    /// Savepoints to fill from the final checkpoint. If one fails, the job goes on.
+    pub last_savepoints: mpsc::UnboundedSender<(Reservation, oneshot::Sender<Result<String>>)>,
+}
+
 pub struct Control {
     name: String,
     pub metrics: Arc<Metrics>,
     pub(super) history: Arc<History>,
     phase: Mutex<Phase>,
     trouble: Mutex<Option<String>>,
-    /// Of the shard that is running, if one is.
-    pub(super) commands: Mutex<Option<mpsc::Sender<Command>>>,
+    pub(super) running: Mutex<Option<Running>>,
     shutdown: watch::Sender<Option<Shutdown>>,
     ended: watch::Sender<Option<Result<()>>>,
 }
@@ -65,7 +76,7 @@ impl Control {
             metrics,
             phase: Mutex::new(Phase::Starting),
             trouble: Mutex::default(),
-            commands: Mutex::default(),
+            running: Mutex::default(),
             shutdown: watch::Sender::new(None),
             ended: watch::Sender::new(None),
         }))
@@ -94,21 +105,41 @@ impl Control {
         ))
     }
 
-    /// Stops the job, and waits for its last commit.
-    pub async fn stop(&self, drain: bool) -> Result<()> {
-        if drain && (self.commands.lock().is_none() || self.shutdown().is_some()) {
-            return Err(self.not_running());
-        }
-        self.request_shutdown(Shutdown::Stop { drain });
-        self.ended().await
+    fn running(&self) -> Result<Running> {
+        self.running.lock().clone().filter(|_| self.shutdown().is_none()).ok_or_else(|| self.not_running())
+    }
+
+    /// Stops the job and waits for its last commit. Gives the address of the savepoint, if one was asked for.
+    pub async fn stop(&self, drain: bool, savepoint: Option<&str>) -> Result<Option<String>> {
+        let Some(path) = savepoint else {
+            if drain {
+                self.running()?;
+            }
+            self.request_shutdown(Shutdown::Stop { drain });
+            return self.ended().await.map(|()| None);
+        };
+        let (running, (reply, answer)) = (self.running()?, oneshot::channel());
+        running
+            .last_savepoints
+            .send((running.job.reserve_savepoint(path).await?, reply))
+            .map_err(|_| self.not_running())?;
+        running.commands.send(Command::Stop { drain }).await.map_err(|_| self.not_running())?;
+        let address = answer.await.map_err(|_| self.not_running())??;
+        self.ended().await.map(|()| Some(address))
     }
 
     /// Takes a checkpoint now, and waits for its commit.
     pub async fn checkpoint(&self) -> Result<Arc<Manifest>> {
-        let not_running = || self.not_running();
-        let (commands, (reply, answer)) = (self.commands.lock().clone().ok_or_else(not_running)?, oneshot::channel());
-        commands.send(Command::Checkpoint(reply)).await.map_err(|_| not_running())?;
-        answer.await.map_err(|_| not_running())?
+        let (reply, answer) = oneshot::channel();
+        self.running()?.commands.send(Command::Checkpoint(reply)).await.map_err(|_| self.not_running())?;
+        answer.await.map_err(|_| self.not_running())?
+    }
+
+    /// Takes a savepoint while the job goes on, and gives its address.
+    pub async fn savepoint(&self, path: &str) -> Result<String> {
+        let running = self.running()?;
+        let reservation = running.job.reserve_savepoint(path).await?;
+        reservation.fill(self.checkpoint().await.as_deref().map_err(Clone::clone), &running.local).await
     }
 
     /// A cancel overrides a stop. Otherwise the first request stands.

@@ -2,6 +2,7 @@
 
 mod control;
 mod reset;
+mod savepoints;
 mod shard;
 mod supervisor;
 mod tasks;
@@ -10,6 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use control::{Control, Phase, Shutdown, Status};
+use parking_lot::Mutex;
+pub use savepoints::StartingPoint;
 pub use supervisor::Outcome;
 
 use crate::checkpoint::recovery::Home;
@@ -28,6 +31,8 @@ pub struct Job {
     pub names: Names,
     pub home: Home,
     pub consent: Consent,
+    /// Taken away once it is committed, so that a restart in this process resumes.
+    pub starting_point: Mutex<Option<Arc<StartingPoint>>>,
     memory: MemoryPlan,
     transaction_timeout: Duration,
 }
@@ -61,7 +66,7 @@ impl Job {
         }
         let transaction_timeout = transaction_timeout(&settings, plan.connection.transaction_timeout)?;
         let (home, memory) = (Home::new(checkpoints, name), MemoryPlan::of(&settings));
-        Ok(Self { plan, settings, names, home, consent, memory, transaction_timeout })
+        Ok(Self { plan, settings, names, home, consent, starting_point: Mutex::default(), memory, transaction_timeout })
     }
 
     /// What becomes of a checkpoint's state under this plan.

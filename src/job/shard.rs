@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
 
+use super::control::Running;
 use super::supervisor::FAREWELL;
 use super::tasks::{self, SinkPartitions, Tasks};
-use super::{Control, Job, Outcome, Phase, Shutdown};
-use crate::checkpoint::{Command, Driver, Manifest, Parts, Reconciled, Report, Store, fetch_state, recovery};
+use super::{Control, Job, Outcome, Phase, Shutdown, StartingPoint};
+use crate::checkpoint::{
+    Command, Content, Driver, Manifest, Parts, Reconciled, Report, Savepoint, Store, fetch_state, recovery,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::source::SharedSource;
 use crate::kafka::{DeadLetterOutlet, KafkaCommitLog, Membership, Writer, blocking};
@@ -28,6 +31,7 @@ pub(super) struct Shard {
     reporter: mpsc::UnboundedSender<Report>,
     reports: Option<mpsc::UnboundedReceiver<Report>>,
     workers: Option<Arc<Workers>>,
+    starting_point: Option<Arc<StartingPoint>>,
     latest: watch::Sender<Option<Arc<Manifest>>>,
 }
 
@@ -36,6 +40,7 @@ struct Started {
     driver: Driver,
     workers: Arc<Workers>,
     sources: Vec<Arc<SharedSource>>,
+    local: Store,
 }
 
 /// The outcome of a shutdown that found nothing running.
@@ -61,6 +66,7 @@ impl Shard {
             reporter,
             reports: Some(reports),
             workers: None,
+            starting_point: job.starting_point.lock().clone(),
             latest: watch::Sender::new(None),
         })
     }
@@ -81,7 +87,7 @@ impl Shard {
 
     /// Aborts what is not committed, and frees the threads and the state.
     pub async fn close(self) -> Result<()> {
-        *self.control.commands.lock() = None;
+        *self.control.running.lock() = None;
         blocking(move || {
             std::thread::scope(|scope| {
                 scope.spawn(|| self.writer.stop());
@@ -92,8 +98,14 @@ impl Shard {
         .await
     }
 
+    /// The savepoint to start from in place of the `last` checkpoint, if there is one.
+    fn savepoint(&self, last: Option<&Manifest>) -> Result<Option<&Savepoint>> {
+        self.starting_point.as_ref().map_or(Ok(None), |start| start.choose(last, &self.job.settings))
+    }
+
     /// The state for this plan, or `None` if the job has finished.
     fn admit(&self, last: Option<&Manifest>) -> Result<Option<Reconciled>> {
+        let last = self.savepoint(last)?.map(|savepoint| &savepoint.manifest).or(last);
         match last.map(|last| (last.content.ended, last.content.draining)) {
             Some((true, false)) => return Ok(None),
             Some((true, true)) => {
@@ -151,21 +163,32 @@ impl Shard {
         self.log.close_reader();
         let last = claim.retained.last().cloned();
         let Some(Reconciled { catalog, dropped_ids, .. }) = self.admit(last.as_deref())? else { return Ok(None) };
-        let content = last.as_ref().map(|last| last.content.clone()).unwrap_or_default();
+        let savepoint = self.savepoint(last.as_deref())?;
+        let origin = savepoint
+            .map(|savepoint| (&savepoint.manifest, &savepoint.store))
+            .or(last.as_deref().map(|last| (last, &job.home.shard)));
+        let content = origin.map(|(manifest, _)| manifest.content.clone()).unwrap_or_default();
+        let start = Content {
+            catalog: catalog.clone(),
+            savepoint: savepoint.map(Savepoint::id).or(content.savepoint),
+            ..content.clone()
+        };
+        if self.starting_point.is_some() && savepoint.is_none() {
+            tracing::info!("the job's own checkpoint is newer than the savepoint. To go back to that, pass --rewind");
+        }
 
         self.dir.reset(&content.keyed_state)?;
         let local = Store::on_disk(&self.dir.blobs(), false)?;
-        if let Some(last) = &last {
-            let downloaded =
-                recovery::unless_fenced(&*self.log, fetch_state(last, &job.home.shard, &local).await).await?;
+        if let Some((last, store)) = origin {
+            let downloaded = recovery::unless_fenced(&*self.log, fetch_state(last, store, &local).await).await?;
             let (all, downloaded) = (bytesize::ByteSize(content.keyed_state.bytes()), bytesize::ByteSize(downloaded));
             tracing::info!(
-                "resuming from checkpoint {}, with {all} of state, of which {downloaded} was downloaded",
+                "resuming from checkpoint {} in {store}, with {all} of state, of which {downloaded} was downloaded",
                 last.id
             );
         }
         let (dir, first_checkpoint, writer) = (Arc::clone(&self.dir), claim.first_id, Arc::clone(&self.writer));
-        let opening = (Arc::clone(&job), Arc::clone(&metrics), catalog.clone());
+        let opening = (Arc::clone(&job), Arc::clone(&metrics), catalog);
         let opened = blocking(move || {
             let (job, metrics, catalog) = opening;
             let store =
@@ -194,9 +217,9 @@ impl Shard {
         let parts = Parts {
             policy: job.settings.checkpoint.clone(),
             workers: parallelism,
-            catalog,
+            start,
             store: job.home.shard.clone(),
-            local,
+            local: local.clone(),
             log: self.log.clone(),
             tasks: workers.clone(),
             history: Arc::clone(&self.control.history),
@@ -205,29 +228,44 @@ impl Shard {
         };
         let mut driver = Driver::new(parts, claim, dropped.into_iter().collect());
         driver.run(&mut mpsc::channel(1).1).await?;
+        *job.starting_point.lock() = None;
         metrics.restore_duration.set(began.elapsed().as_secs_f64());
-        Ok(Some(Started { driver, workers, sources }))
+        Ok(Some(Started { driver, workers, sources, local }))
     }
 
-    async fn operate(&self, Started { mut driver, workers, sources }: Started) -> Result<Outcome> {
+    async fn operate(&self, Started { mut driver, workers, sources, local }: Started) -> Result<Outcome> {
         let (commander, mut commands) = mpsc::channel(16);
-        *self.control.commands.lock() = Some(commander.clone());
+        let (last_savepoints, mut reserved) = mpsc::unbounded_channel();
+        let (job, to_driver) = (Arc::clone(&self.job), commander.clone());
+        *self.control.running.lock() =
+            Some(Running { job, commands: to_driver, local: local.clone(), last_savepoints });
         self.control.set_phase(Phase::Running);
         self.control.set_trouble(None);
         tracing::info!("the job `{}` is running on {} workers", self.job.names.job, self.job.settings.parallelism());
-        workers.resume();
-        driver.resume();
-        let stop = async {
-            self.control.until_shutdown(|_| true).await;
-            let drain = self.control.shutdown() == Some(Shutdown::Stop { drain: true });
-            let _ = commander.send(Command::Stop { drain }).await;
-            std::future::pending::<Infallible>().await
-        };
-        let last = tokio::select! {
-            last = driver.run(&mut commands) => last?,
-            error = self.watch_topics(&sources) => return Err(error),
-            never = self.keep_publishing(&sources) => match never {},
-            never = stop => match never {},
+        let last = loop {
+            workers.resume();
+            driver.resume();
+            let stop = async {
+                self.control.until_shutdown(|_| true).await;
+                let drain = self.control.shutdown() == Some(Shutdown::Stop { drain: true });
+                let _ = commander.send(Command::Stop { drain }).await;
+                std::future::pending::<Infallible>().await
+            };
+            let last = tokio::select! {
+                last = driver.run(&mut commands) => last?,
+                error = self.watch_topics(&sources) => return Err(error),
+                never = self.keep_publishing(&sources) => match never {},
+                never = stop => match never {},
+            };
+            let mut must_stop = reserved.is_empty() || last.content.ended || self.control.shutdown().is_some();
+            while let Ok((reservation, reply)) = reserved.try_recv() {
+                let filled = reservation.fill(Ok(&last), &local).await;
+                must_stop |= filled.is_ok();
+                let _ = reply.send(filled);
+            }
+            if must_stop {
+                break last;
+            }
         };
         let _ = tokio::time::timeout(FAREWELL, async { tokio::join!(publish(&sources, &last), driver.close()) }).await;
         Ok(match (last.content.ended, last.content.draining) {

@@ -31,6 +31,12 @@ pub struct CancelRequest {
 #[derive(Serialize, Deserialize)]
 pub struct StopRequest {
     pub drain: bool,
+    pub savepoint: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavepointRequest {
+    pub path: String,
 }
 
 pub async fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -44,6 +50,7 @@ pub async fn serve(listener: TcpListener, control: Arc<Control>) {
     let api = Router::new()
         .route("/status", get(async |State(control): State<Arc<Control>>| Json(control.status())))
         .route("/checkpoint", post(checkpoint))
+        .route("/savepoint", post(savepoint))
         .route("/stop", post(stop))
         .route("/cancel", post(cancel))
         .layer(middleware::from_fn(guard::local_only));
@@ -90,8 +97,12 @@ async fn checkpoint(State(control): State<Arc<Control>>) -> Result<Json<Checkpoi
     Ok(Json(CheckpointTaken { id: taken.id, state_bytes: taken.content.keyed_state.bytes() }))
 }
 
-async fn stop(State(control): State<Arc<Control>>, Json(request): Json<StopRequest>) -> Result<Json<()>> {
-    control.stop(request.drain).await.map(Json)
+async fn savepoint(State(control): State<Arc<Control>>, Json(request): Json<SavepointRequest>) -> Result<Json<String>> {
+    control.savepoint(&request.path).await.map(Json)
+}
+
+async fn stop(State(control): State<Arc<Control>>, Json(request): Json<StopRequest>) -> Result<Json<Option<String>>> {
+    control.stop(request.drain, request.savepoint.as_deref()).await.map(Json)
 }
 
 async fn cancel(State(control): State<Arc<Control>>, Json(request): Json<CancelRequest>) -> Result<Json<()>> {

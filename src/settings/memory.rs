@@ -28,8 +28,9 @@ impl MemoryPlan {
         let for_each_worker = |bytes: u64| bytes * settings.parallelism() as u64;
         Self {
             budget_bytes: budget as usize,
-            state_cache_bytes: percent(30) as usize,
-            block_cache_bytes: percent(15) as usize,
+            // At a barrier, the results of what has changed are copied out of it.
+            state_cache_bytes: percent(20) as usize,
+            block_cache_bytes: percent(12) as usize,
             prefetch_bytes: percent(10).min(for_each_worker(16 * MIB)) as usize,
             output_bytes: percent(10).min(for_each_worker(32 * MIB)) as usize,
             exchange_bytes: percent(3).min(for_each_worker(8 * MIB)) as usize,

@@ -92,6 +92,11 @@ settings! {
         /// With `false`, every checkpoint uploads all state and shares no file with another.
         incremental: bool = "true",
     }
+    savepoint: SavepointSettings {
+        /// Savepoints are written only beneath this folder or address. The default is `semel-savepoints`, beside
+        /// `checkpoint.dir`.
+        dir: Option<String> = "",
+    }
     state: StateSettings {
         /// Scratch space, best on a local disk. It is safe to delete while the job is stopped.
         dir: PathBuf = "semel-state",

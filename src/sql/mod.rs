@@ -51,6 +51,8 @@ pub struct Plan {
     pub connection: Connection,
     /// What the script's `SET` statements say, under Semel's keys.
     pub settings: Vec<(String, String)>,
+    /// The script without its secrets.
+    pub script: String,
 }
 
 /// Finds the value of `${NAME}`.
@@ -72,7 +74,7 @@ pub fn plan(origin: &str, script: &[u8], variables: Variables) -> Result<Plan> {
 }
 
 fn plan_here(script: &str, variables: Variables) -> Result<Plan, Refusal> {
-    let (statements, calls) = parse::script(script, variables)?;
+    let parse::Script { statements, calls, redacted } = parse::script(script, variables)?;
     let mut planner = Planner::new(calls);
     let mut session = set::Session::default();
     for statement in statements {
@@ -88,5 +90,5 @@ fn plan_here(script: &str, variables: Variables) -> Result<Plan, Refusal> {
     let connection =
         connection.ok_or_else(|| At::START.refuse("the script has no INSERT, so there is nothing to run"))?;
     let graph = Arc::new(assemble::graph(nodes, session.idle_timeout)?);
-    Ok(Plan { graph, connection, settings: session.settings })
+    Ok(Plan { graph, connection, settings: session.settings, script: redacted })
 }

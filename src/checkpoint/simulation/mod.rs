@@ -21,7 +21,7 @@ use self::faults::{Chance, Process};
 use self::store::FaultyStore;
 use self::workers::{ModelWorkers, PARTITIONS};
 use super::recovery::{self, Home};
-use super::{Catalog, Driver, History, JobIdentity, Parts, Store, fetch_state};
+use super::{Driver, History, JobIdentity, Parts, Store, fetch_state};
 use crate::error::{ErrorKind, Result};
 use crate::metrics::Metrics;
 use crate::settings::{CheckpointSettings, Sources};
@@ -55,7 +55,7 @@ async fn shard(process: &Arc<Process>, local: &Store) -> Result<()> {
     let parts = Parts {
         policy: world.policy.clone(),
         workers: PARTITIONS,
-        catalog: Catalog::default(),
+        start: last.map(|last| last.content.clone()).unwrap_or_default(),
         store: home.shard,
         local: local.clone(),
         log,

@@ -12,6 +12,8 @@ use super::{interval, types};
 use crate::sql::refusal::Refusal;
 use crate::sql::resolve::{Calls, Literal, Operation};
 
+const TRIM_SIDES: [(&str, &str); 3] = [("BOTH", "TRIM"), ("LEADING", "LTRIM"), ("TRAILING", "RTRIM")];
+
 #[derive(Debug, Default)]
 pub struct FlinkDialect {
     pub calls: RefCell<Calls>,
@@ -19,7 +21,7 @@ pub struct FlinkDialect {
 
 impl FlinkDialect {
     fn prefix(&self, parser: &mut Parser) -> Result<Option<Expr>, Refusal> {
-        let (at, [first, second]) = (parser.at(), parser.peek_tokens());
+        let (at, [first, second, third, fourth]) = (parser.at(), parser.peek_tokens());
         let (operation, args) = match second {
             Token::LParen if is_word(&first, "CAST") || is_word(&first, "TRY_CAST") => {
                 parser.advance_token();
@@ -34,6 +36,18 @@ impl FlinkDialect {
                 let (ty, value) = interval::literal(parser)?;
                 (Operation::Literal(Literal::Interval(ty, value)), Vec::new())
             }
+            // sqlparser wants the characters to trim before FROM.
+            Token::LParen
+                if is_word(&first, "TRIM")
+                    && is_word(&fourth, "FROM")
+                    && let Some((_, name)) = TRIM_SIDES.iter().find(|(side, _)| is_word(&third, side)) =>
+            {
+                (0..4).for_each(|_| parser.advance_token());
+                let value = parser.parse_expr()?;
+                parser.expect(&Token::RParen)?;
+                (Operation::Function(name), vec![value])
+            }
+            Token::LBracket if is_word(&first, "MAP") => return Err(at.unsupported("MAP[…]")),
             Token::Word(_) if parser.words("TABLE") => {
                 let value = Box::new(Expr::Identifier(parser.table_name()?));
                 if parser.words("PARTITION BY") {

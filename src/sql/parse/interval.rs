@@ -20,7 +20,9 @@ const UNITS: [(Type, &[(&str, i64)]); 4] = [
 pub fn literal(parser: &mut Parser) -> Result<(Type, i64), Refusal> {
     let at = parser.at();
     let negated = parser.consume_token(&Token::Minus);
-    let text = parser.string("the length of the interval")?;
+    let (Token::SingleQuotedString(text) | Token::Number(text, _)) = parser.next_token().token else {
+        return Err(at.unsupported("an INTERVAL that is not a literal"));
+    };
     let mut unit = |after_to: bool| {
         if after_to && !parser.words("TO") {
             return Ok(None);

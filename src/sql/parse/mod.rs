@@ -2,6 +2,7 @@
 
 mod dialect;
 mod interval;
+mod redact;
 mod table;
 mod types;
 mod words;
@@ -41,13 +42,20 @@ pub struct Insert {
     pub query: Box<Query>,
 }
 
-/// The statements, and the calls that their expressions refer to.
-pub fn script(text: &str, variables: Variables) -> Result<(Vec<Statement>, Calls), Refusal> {
+pub struct Script {
+    pub statements: Vec<Statement>,
+    /// What the statements' expressions refer to.
+    pub calls: Calls,
+    pub redacted: String,
+}
+
+pub fn script(text: &str, variables: Variables) -> Result<Script, Refusal> {
     let dialect = FlinkDialect::default();
     let tokens = Tokenizer::new(&dialect, text.strip_prefix('\u{feff}').unwrap_or(text))
         .tokenize_with_location()
         .map_err(|error| At::from(error.location).refuse(error.message))?;
     tokens.iter().try_for_each(check_token)?;
+    let redacted = redact::script(&tokens);
     let mut parser = Parser::new(&dialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
     let mut statements = Vec::new();
     loop {
@@ -56,7 +64,7 @@ pub fn script(text: &str, variables: Variables) -> Result<(Vec<Statement>, Calls
         }
         let start = parser.at();
         if parser.peek_token_ref().token == Token::EOF {
-            return Ok((statements, dialect.calls.take()));
+            return Ok(Script { statements, calls: dialect.calls.take(), redacted });
         }
         // All the INSERTs of a script are one job, so a statement set adds nothing.
         if !parser.words("BEGIN STATEMENT SET") && !parser.words("END") {

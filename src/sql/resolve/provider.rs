@@ -14,7 +14,7 @@ use datafusion_expr::{
     ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TableSource, TypeSignature, Volatility, WindowUDF,
 };
 
-use super::{Calls, Operation, Site, Tables};
+use super::{Calls, Literal, Operation, Site, Tables};
 use crate::sql::refusal::At;
 
 /// Calls of one operation are equal wherever they stand, so that `GROUP BY` can match them.
@@ -32,6 +32,8 @@ impl Opaque {
         let name = match &site.operation {
             Operation::Function(name) => (*name).into(),
             Operation::Aggregate(function) => function.name().into(),
+            Operation::Literal(Literal::Number(digits)) => digits.clone(),
+            Operation::Cast(cast) => cast.to_string(),
             other => format!("{other:?}"),
         };
         Self { site, name, signature }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use sqlparser::ast::{
-    Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator,
-    ObjectName, Query, Select, SelectItem, SetExpr, SetOperator, SetQuantifier, Spanned, TableAlias, TableFactor,
-    TableWithJoins, WildcardAdditionalOptions,
+    Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, ObjectName, Query,
+    Select, SelectItem, SetExpr, SetOperator, SetQuantifier, Spanned, TableAlias, TableFactor, TableWithJoins,
+    WildcardAdditionalOptions,
 };
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
@@ -129,18 +129,19 @@ impl<'a> Rewriter<'a> {
             || !(select.cluster_by.is_empty() && select.distribute_by.is_empty() && select.sort_by.is_empty());
         self.none_of(&[
             ("SELECT without FROM", select.from.is_empty().then_some(at)),
-            ("a JOIN of the tables in FROM", select.from.get(1).map(|second| self.at(&second.relation))),
             ("DISTINCT ON", matches!(select.distinct, Some(Distinct::On(_))).then_some(at)),
             ("a WINDOW clause for OVER", select.named_window.first().map(|window| window.0.span.into())),
             ("QUALIFY", select.qualify.as_ref().map(|condition| self.at(condition))),
             ("a clause of this SELECT", other.then_some(at)),
         ])?;
-        for from in &mut select.from {
-            if let Some(join) = from.joins.first() {
-                let kind = if matches!(join.join_operator, JoinOperator::CrossJoin(_)) { "CROSS JOIN" } else { "JOIN" };
-                return Err(self.at(&join.relation).unsupported(kind));
-            }
-            self.relation(&mut from.relation)?;
+        let joins = select.from.iter_mut().flat_map(|from| {
+            std::iter::once(&mut from.relation).chain(from.joins.iter_mut().map(|join| &mut join.relation))
+        });
+        for (index, relation) in joins.enumerate() {
+            // The table's own refusal, as of UNNEST, says more.
+            let at = self.at(relation);
+            self.relation(relation)?;
+            self.none_of(&[("JOIN", (index > 0).then_some(at))])?;
         }
         self.near = at;
         self.items(&mut select.projection)?;
