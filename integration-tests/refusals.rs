@@ -49,7 +49,7 @@ fn queries() {
         ("SELECT t.a FROM t JOIN ^t u ON t.a = u.a", "JOIN is not supported"),
         ("SELECT t.a FROM t, ^t u", "JOIN"),
         ("SELECT a FROM ^t FOR SYSTEM_TIME AS OF ts", "FOR SYSTEM_TIME AS OF"),
-        ("SELECT a FROM t, UNNEST(ARRAY[^a])", "UNNEST"),
+        ("SELECT a FROM t, ^UNNEST(ARRAY[a])", "UNNEST"),
         ("SELECT ^MAP[1, 2][1] FROM t", "MAP[…]"),
         ("SELECT a FROM t ORDER BY ^ts", "ORDER BY"),
         ("SELECT a FROM t LIMIT ^5", "LIMIT"),
