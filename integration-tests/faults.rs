@@ -19,7 +19,9 @@ use crate::support::s3::S3;
 use crate::support::{PATIENCE, eventually, within};
 use crate::workload::Workload;
 
-const JOBS: usize = 4;
+const JOBS: usize = 6;
+/// Asking the brokers more often only slows their recovery.
+const POLL: Duration = Duration::from_millis(500);
 const STEPS: [&str; 10] = [
     "fenced",
     "claimed",
@@ -57,20 +59,20 @@ enum Fault {
 fn round() -> Vec<Fault> {
     use Fault::*;
     let weights = [
-        (Kill, 26),
-        (KillWhileStarting, 8),
+        (Kill, 76),
+        (KillWhileStarting, 22),
         (KillAndStayDown, 3),
         (Pause, 4),
         (TwoOwners, 3),
-        (CutConnections, 6),
-        (DelayedCommit, 7),
+        (CutConnections, 8),
+        (DelayedCommit, 10),
         (StoreErrs, 4),
         (StoreStalls, 3),
-        (FullDisk, 4),
+        (FullDisk, 6),
         (LeaderLost, 1),
         (CoordinatorLost, 1),
     ];
-    let weights = weights.into_iter().chain(STEPS.map(|step| (KillAtStep(step), 3)));
+    let weights = weights.into_iter().chain(STEPS.map(|step| (KillAtStep(step), 6)));
     // One of each comes first, so that a short run has them all.
     let (first, rest): (Vec<_>, Vec<_>) = weights.map(|(fault, count)| (fault, vec![fault; count - 1])).unzip();
     let mut rest = rest.concat();
@@ -126,7 +128,7 @@ impl Lane<'_> {
             format!("state.dir={}", self.disk.0.display()),
             format!("job.parallelism={}", random.usize(1..=4)),
             format!("state.backend={}", if random.u8(..4) == 0 { "heap" } else { "rocksdb" }),
-            format!("checkpoint.interval={}ms", random.u64(20..200)),
+            format!("checkpoint.interval={}ms", random.u64(50..250)),
             format!("checkpoint.max_concurrent={}", random.usize(1..=3)),
             format!("checkpoint.tolerable_failures={}", random.u32(..5)),
             format!("checkpoint.incremental={}", killed_at.is_some() || random.u8(..8) > 0),
@@ -234,10 +236,14 @@ impl Lane<'_> {
         let leader = within(PATIENCE, || kafka.leaders(topic).first().copied().filter(|leader| *leader > 0)).unwrap();
         brokers[leader as usize - 1].kill();
         eventually("another broker leads", || {
+            sleep(POLL);
             kafka.leaders(topic).first().is_some_and(|now| ![leader, -1].contains(now))
         });
         brokers[leader as usize - 1].launch();
-        eventually("all replicas are in step", || kafka.fewest_in_sync() == 3);
+        eventually("all replicas are in step", || {
+            sleep(POLL);
+            kafka.fewest_in_sync() == 3
+        });
     }
 }
 

@@ -75,13 +75,16 @@ impl Workload {
         let job = job
             .with_topics(&[("input", PARTITIONS as i32), ("copy", 2), ("sums", 2), ("windows", 1)])
             .with_script(&script());
-        let (producer, topic, stopping) =
-            (job.kafka.producer(&[("message.timeout.ms", "0")]), job.topic("input"), Arc::new(AtomicBool::new(false)));
+        let (producer, topic, stopping) = (
+            job.kafka.producer(&[("message.timeout.ms", "900000"), ("linger.ms", "5")]),
+            job.topic("input"),
+            Arc::new(AtomicBool::new(false)),
+        );
         let stop = Arc::clone(&stopping);
         let load = std::thread::spawn(move || {
             let mut seq = 0;
             while !stop.load(Ordering::Relaxed) {
-                for (seq, p) in (seq..seq + 10).flat_map(|seq| (0..PARTITIONS).map(move |p| (seq, p))) {
+                for (seq, p) in (seq..seq + 20).flat_map(|seq| (0..PARTITIONS).map(move |p| (seq, p))) {
                     let value = format!(
                         r#"{{"p":{p},"seq":{seq},"k":{}{}"#,
                         key_of(p, seq),
@@ -89,8 +92,8 @@ impl Workload {
                     );
                     send(&producer, BaseRecord::to(&topic).partition(p as i32).payload(value.as_bytes()));
                 }
-                seq += 10;
-                std::thread::sleep(Duration::from_millis(25));
+                seq += 20;
+                std::thread::sleep(Duration::from_millis(100));
             }
             flush(&producer);
             seq

@@ -13,7 +13,7 @@ use super::{Control, Job, Outcome, Phase, Shutdown, StartingPoint};
 use crate::checkpoint::{
     Command, Content, Driver, Manifest, Parts, Reconciled, Report, Savepoint, Store, fetch_state, recovery,
 };
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::kafka::source::SharedSource;
 use crate::kafka::{DeadLetterOutlet, KafkaCommitLog, Membership, Writer, blocking};
 use crate::runtime::{Environment, Workers};
@@ -21,6 +21,9 @@ use crate::state::{KeyGroups, Space, StateDir, StateStore};
 
 /// How often the sources' clusters are asked about their topics, and told of the job's offsets.
 const WATCH_EVERY: Duration = Duration::from_secs(1);
+
+/// Each request has a timeout of its own, but closing a client has none.
+const PREPARE_TIMEOUT: Duration = Duration::from_secs(40);
 
 pub(super) struct Shard {
     job: Arc<Job>,
@@ -127,7 +130,8 @@ impl Shard {
             let job = Arc::clone(&job);
             move || tasks::prepare_topics(&job)
         });
-        let sinks = sinks.await?;
+        let sinks =
+            tokio::time::timeout(PREPARE_TIMEOUT, sinks).await.or_unavailable("looking up the job's topics")??;
         let last = recovery::peek(&*self.log, &job.home, &job.identity()).await?;
         if self.admit(last.as_ref())?.is_none() {
             return Ok(None);
@@ -145,10 +149,16 @@ impl Shard {
                 }
                 std::future::pending::<Infallible>().await
             };
-            tokio::select! {
-                acquired = member.acquire() => acquired?,
+            let acquired = tokio::select! {
+                acquired = member.acquire() => acquired,
                 never = standby => match never {},
+            };
+            if acquired.is_err()
+                && let Some(stuck) = membership.take()
+            {
+                tokio::task::spawn_blocking(|| stuck.leave());
             }
+            acquired?;
         }
         self.control.set_phase(Phase::Restoring);
         tokio::select! {

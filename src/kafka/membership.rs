@@ -19,6 +19,9 @@ use crate::error::{Context, Error, Result};
 /// The shortest that brokers allow by default.
 const SESSION_MS: &str = "6000";
 
+/// Time enough for a dead member's session to end, and for a rebalance.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
+
 #[derive(Clone, Debug)]
 enum Standing {
     /// Not in the group, or no longer.
@@ -98,6 +101,9 @@ impl Membership {
             .set("partition.assignment.strategy", "cooperative-sticky")
             .set("session.timeout.ms", SESSION_MS)
             .set("heartbeat.interval.ms", "1000")
+            // These two bound how long a join can hang, which is five minutes by default.
+            .set("max.poll.interval.ms", "10000")
+            .set("topic.metadata.refresh.interval.ms", "5000")
             .set("auto.offset.reset", "latest");
         let consumer = Arc::new(client::create(&config, Observer(watch::Sender::new(Standing::Outside)))?);
         consumer.subscribe(&[&names.commit_topic]).or_unavailable("joining the job's group")?;
@@ -128,8 +134,26 @@ impl Membership {
         }
     }
 
-    /// Waits for the shard, and has the group confirm it now: a process that was paused still believes what it last heard.
+    /// Waits for the shard, for as long as another instance has it. After an error, join anew.
     pub async fn acquire(&self) -> Result<()> {
+        loop {
+            let attempt = tokio::time::timeout(JOIN_TIMEOUT, self.confirm()).await;
+            match attempt {
+                Ok(outcome) => return outcome,
+                Err(_) if matches!(*self.consumer.context().0.borrow(), Standing::Standby) => {
+                    self.standing(|now| !matches!(now, Standing::Standby)).await?;
+                }
+                Err(_) => {
+                    return Err(Error::unavailable(format_args!(
+                        "the job's group has not answered in {JOIN_TIMEOUT:?}"
+                    )));
+                }
+            }
+        }
+    }
+
+    /// Waits for the shard, and has the group confirm it now: a process that was paused still believes what it last heard.
+    async fn confirm(&self) -> Result<()> {
         loop {
             self.standing(|now| matches!(now, Standing::Owner)).await?;
             let (consumer, topic) = (Arc::clone(&self.consumer), self.topic.clone());
